@@ -1,0 +1,1 @@
+"""Pure array functions. Arrays are indexed (row, col) and channels come last."""

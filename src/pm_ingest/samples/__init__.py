@@ -1,0 +1,1 @@
+"""Who is who: sample sheets, severity scales, duplicates and splitting."""

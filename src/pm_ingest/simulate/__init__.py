@@ -1,0 +1,1 @@
+"""Instrument output with known answers, for the demo, the tests and the benchmarks."""
