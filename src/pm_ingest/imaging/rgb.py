@@ -1,0 +1,43 @@
+"""Small operations on RGB photos that the leaf methods share."""
+
+import cv2
+import numpy as np
+
+from pm_ingest.imaging.arrays import Array
+
+
+def require_rgb(rgb: Array) -> None:
+    """Refuse anything but a uint8 array of (rows, cols, 3)."""
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
+        raise ValueError(f"expected uint8 RGB of (rows, cols, 3), not {rgb.dtype} of {rgb.shape}")
+
+
+def thumbnail(rgb: Array, shape: tuple[int, int]) -> Array:
+    """Resize to (rows, cols), averaging at most 4x4 samples a pixel so that size costs nothing."""
+    rows, cols = shape
+    samples = int(np.clip(np.ceil(max(rgb.shape[0] / rows, rgb.shape[1] / cols)), 1, 4))
+    sampled = cv2.resize(rgb, (cols * samples, rows * samples), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(sampled, (cols, rows), interpolation=cv2.INTER_AREA)
+
+
+def greenness(rgb: Array) -> Array:
+    """Excess green over brightness: 0 for any grey, and 0.1 to 0.8 for green or yellow leaf."""
+    red, green, blue = cv2.split(rgb.astype(np.float32))
+    # The constant keeps the noise of nearly black pixels from counting as colour.
+    excess: Array = (2 * green - red - blue) / (red + green + blue + 40)
+    excess[blue > 1.1 * green] = 0  # sky-blue card has excess green too
+    return excess
+
+
+def disc(radius: int) -> Array:
+    """A round structuring element."""
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+
+
+def local_mean(values: Array, weights: Array, size: int) -> Array:
+    """The weighted mean of float32 `values` in the square of `size` around each pixel."""
+    total = cv2.blur(weights, (size, size)) + np.float32(1e-6)
+    if values.ndim == 3:
+        weights, total = cv2.merge([weights] * 3), cv2.merge([total] * 3)
+    mean: Array = cv2.blur(values * weights, (size, size)) / total
+    return mean
