@@ -38,6 +38,6 @@ def local_mean(values: Array, weights: Array, size: int) -> Array:
     """The weighted mean of float32 `values` in the square of `size` around each pixel."""
     total = cv2.blur(weights, (size, size)) + np.float32(1e-6)
     if values.ndim == 3:
-        weights, total = cv2.merge([weights] * 3), cv2.merge([total] * 3)
+        weights, total = weights[..., None], total[..., None]
     mean: Array = cv2.blur(values * weights, (size, size)) / total
     return mean
