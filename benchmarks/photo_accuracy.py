@@ -27,7 +27,8 @@ from pm_ingest.simulate import leaf_photo
 from pm_ingest.simulate.leaf_photo import Colour, LeafPhoto, simulate_leaf_photo
 
 SEVERITIES_PCT = (0, 1, 3, 5, 10, 20, 35, 50, 65, 80)
-FIRST_SEED = 1000  # the methods were tuned on lower seeds
+THRESHOLDS = (0.8, 0.9, 1.0, 1.1, 1.25)
+FIRST_SEED = 2000  # the methods were tuned on lower seeds
 THIN_MILDEW: Colour = (185, 195, 180)
 
 
@@ -68,6 +69,24 @@ def report_accuracy(name: str, photos: Iterable[LeafPhoto]) -> None:
         f"concordance {concordance(estimated, true):.3f}, "
         f"mean error {np.abs(estimated - true).mean():.1f} points"
     )
+
+
+def report_cross_validation(photos: Iterable[LeafPhoto]) -> None:
+    """Score each leaf with the threshold that suits all the others best."""
+    rows, truths = [], []
+    for photo in photos:
+        leaf = isolate_leaf(photo.rgb)
+        rows.append(
+            [find_lesions(photo.rgb, leaf, threshold=t).sum() / leaf.sum() for t in THRESHOLDS]
+        )
+        truths.append(photo.severity_pct)
+    estimated, true = 100 * np.array(rows), np.array(truths)
+    errors = (estimated - true[:, None]) ** 2
+    best_for_others = (errors.sum(axis=0) - errors).argmin(axis=1)
+    left_out = estimated[np.arange(len(true)), best_for_others]
+    print(f"coffee, all: concordance {concordance(left_out, true):.3f} leaving one out")
+    for threshold, column in zip(THRESHOLDS, estimated.T, strict=True):
+        print(f"  threshold {threshold}: {concordance(column, true):.3f}")
 
 
 def cpu_ms(work: Callable[[], object], repeats: int = 5) -> float:
@@ -145,8 +164,9 @@ def main() -> None:
         parser.error(f"there are no photos in {samples / 'coffee-leaves'}")
     cv2.setNumThreads(1)
 
-    report_accuracy("coffee, tuning half", coffee_leaves(coffee[::2], samples))
-    report_accuracy("coffee, held-out half", coffee_leaves(coffee[1::2], samples))
+    report_accuracy("coffee, isolation tuned on these", coffee_leaves(coffee[::2], samples))
+    report_accuracy("coffee, the other half", coffee_leaves(coffee[1::2], samples))
+    report_cross_validation(coffee_leaves(coffee, samples))
     report_accuracy("simulated white mildew", wheat_leaves(leaf_photo.WHITE_MILDEW))
     report_accuracy("simulated thin mildew", wheat_leaves(THIN_MILDEW))
     report_accuracy("simulated yellow rust", wheat_leaves(leaf_photo.YELLOW_RUST))

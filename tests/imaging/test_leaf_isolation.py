@@ -110,7 +110,7 @@ def test_phone_photos_give_the_leaf_alone(name: str, extent: tuple[float, ...]) 
     leaf = isolate_leaf(read(SAMPLES / "phone" / name, cv2.IMREAD_REDUCED_COLOR_4))
     left, top, cols, rows = cv2.boundingRect(leaf)
     found = np.divide([left, top, left + cols, top + rows], 2 * leaf.shape[::-1])
-    np.testing.assert_allclose(found, extent, atol=0.02)
+    np.testing.assert_allclose(found, extent, atol=0.03)  # the stalk may be kept or cut
 
 
 @needs_samples

@@ -79,7 +79,9 @@ def _unlike_backdrop(rgb: Array, backdrop: Array) -> Array:
 
 def _main_cluster(green: Array, not_backdrop: Array) -> Array:
     """The green of the object that has most of it, even where lesions cut it into pieces."""
-    green = cv2.morphologyEx(green, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    # Lone pixels are noise, but a speck of 2x2 may be all that shows of a mildewed tip.
+    square = np.ones((2, 2), np.uint8)
+    green = cv2.dilate(cv2.erode(green, square, anchor=(0, 0)), square, anchor=(1, 1))
     near_green = cv2.distanceTransform(1 - green, cv2.DIST_L2, 3) < max(green.shape) / 16
     _, clusters = cv2.connectedComponents(near_green.astype(np.uint8))
     areas = np.bincount(clusters[green > 0], minlength=1)

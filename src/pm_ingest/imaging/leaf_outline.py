@@ -13,7 +13,7 @@ _TIGHTEST_CURVE = 25
 # Bays shallower than this share of the blade's width are the margin's own waviness.
 _SHALLOWEST_BAY = 0.1
 # Widths, as shares of the leaf's, at which a stalk is looked for.
-_NECKS = (0.06, 0.1, 0.14)
+_NECKS = (0.06, 0.1)
 
 
 def restore_white_lesions(leaf: Array, in_photo: Array) -> Array:

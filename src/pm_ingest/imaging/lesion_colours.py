@@ -5,27 +5,34 @@ import numpy as np
 from pm_ingest.imaging.arrays import Array
 
 # How far tissue must depart from healthy to score 1.
-_BROWNING = 0.31  # rise in log(red / green)
-_YELLOWING = 0.2  # a smaller rise is enough together with...
-_BRIGHTENING = 95  # ...this rise in the red level, which a faint halo does not reach
+_BROWNING = 0.16  # rise in log(red / green)
 _WHITENING = 0.37  # share of the way to white
 
-# Losing green is measured from here at most, or grey would count as brown on a very green leaf.
-_LOWEST_REDNESS = -0.25
+# Rust is brighter than the leaf around it. So is gloss, but only gloss is also bluer.
+_BRIGHTNESS_WEIGHT = 0.1
+_GLOSS_WEIGHT = 0.1
+# On a leaf greener than this, browning counts from here: a paler green is still green.
+_LOWEST_REDNESS = -0.35
+
 _ORDINARY_GREEN = (80, 115, 50)
 
 
 def departures(colours: Array, healthy: Array) -> tuple[Array, Array]:
     """How much browner or yellower, and how much whiter, than `healthy`; 1 is the threshold."""
     red, green, blue = colours.T
-    reddening = _redness(colours) - max(_redness(healthy), _LOWEST_REDNESS)
-    yellowing = np.minimum(reddening / _YELLOWING, (red - healthy[0]) / _BRIGHTENING)
-    yellowing *= blue < 0.6 * green
+    log_red, log_green, log_blue = _log(colours).T
+    usual_red, usual_green, usual_blue = _log(healthy)
+    # Ratios, so that shade hardly changes them.
+    browning = (
+        (log_red - log_green - max(usual_red - usual_green, _LOWEST_REDNESS))
+        + _BRIGHTNESS_WEIGHT * (log_green - usual_green)
+        - _GLOSS_WEIGHT * np.maximum(log_blue - usual_blue, 0)
+    ) / _BROWNING
     # Dead tissue can be too black to have a hue. Shaded living tissue keeps its green.
-    blackening = np.float32(1.5) * (green < np.minimum(0.35 * healthy[1], red))
+    blackening = np.float32(2) * (green < np.minimum(0.35 * healthy[1], red))
     # Blue is what green leaves absorb most, and what yellowing does not bring back.
     whitening = (blue - healthy[2]) / max(235 - healthy[2], 40) / _WHITENING
-    return np.max([reddening / _BROWNING, yellowing, blackening], axis=0), whitening
+    return np.maximum(browning, blackening), whitening
 
 
 def healthy_colour(tissue: Array) -> Array:
@@ -40,7 +47,7 @@ def healthy_colour(tissue: Array) -> Array:
     return healthy
 
 
-def _redness(colours: Array) -> Array:
-    """A ratio, so that shade does not change it. Below 0 for green, above for yellow and brown."""
-    redness: Array = np.log((colours[..., 0] + 8) / (colours[..., 1] + 8))
-    return redness
+def _log(colours: Array) -> Array:
+    """The constant keeps the noise of nearly black pixels from counting as colour."""
+    logarithm: Array = np.log(colours + 16)
+    return logarithm

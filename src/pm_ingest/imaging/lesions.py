@@ -12,11 +12,14 @@ from pm_ingest.imaging.rgb import disc, local_mean, require_rgb
 DEFAULT_THRESHOLD = 1.0
 
 # Lengths, as shares of the square root of the leaf's area.
-_THINNEST_LESION = 0.005  # radius
-_LESION_RIM = 0.008
+_THINNEST_CLEAR = 0.005  # radius
+_THINNEST_FAINT = 0.011
 _SURROUNDINGS = 0.012
+_HALO_REACH = 0.1
 
-_RIM_SCORE = 0.7
+# Brown below this score is faint, and is a halo if it is under this share of the peak nearby.
+_CLEAR_SCORE = 1.75
+_HALO_SHARE = 0.3
 # A leaf with this many times the area of a square of its width is a grass blade.
 _BLADE_AREA = 3.5
 # Gloss covers less than this share of a leaf, scores less than pure white, and has surroundings
@@ -77,12 +80,11 @@ def find_lesions(
         for score in np.take_along_axis(scores, nearest, axis=0)[0]
     )
     leaf_size = np.count_nonzero(inner) ** 0.5
-    marked = _brown_with_rim(browning, leaf_size)
-    marked |= _white_but_not_gloss(whitening, inner, leaf_size)
-    # Pale veins and glints are as far from green as lesions are, but thinner.
-    marked = cv2.morphologyEx(
-        marked.astype(np.uint8), cv2.MORPH_OPEN, disc(round(_THINNEST_LESION * leaf_size))
-    )
+    faint = _brown_but_not_halo(browning, leaf_size)
+    clear = (browning > _CLEAR_SCORE) | _white_but_not_gloss(whitening, inner, leaf_size)
+    # Pale veins and glints are as far from green as faint lesions are, but thinner.
+    marked = _without_thin_parts(faint, _THINNEST_FAINT * leaf_size)
+    marked |= _without_thin_parts(clear, _THINNEST_CLEAR * leaf_size)
     lesions[box] = (cv2.resize(marked * np.uint8(255), (cols, rows)) > 127) & (whole_leaf[box] > 0)
     return lesions
 
@@ -101,10 +103,15 @@ def _spread_to_margin(values: Array, inner: Array) -> Array:
     return np.where(inner > 0, picture, local_mean(picture, inner.astype(np.float32), 7))
 
 
-def _brown_with_rim(browning: Array, leaf_size: float) -> Array:
-    """Fainter colour counts right beside a clear lesion, but not as a wide yellow halo."""
-    beside = cv2.dilate((browning > 1).astype(np.uint8), disc(round(_LESION_RIM * leaf_size)))
-    brown: Array = (beside > 0) & (browning > _RIM_SCORE)
+def _without_thin_parts(marked: Array, radius: float) -> Array:
+    return cv2.morphologyEx(marked.astype(np.uint8), cv2.MORPH_OPEN, disc(round(radius)))
+
+
+def _brown_but_not_halo(browning: Array, leaf_size: float) -> Array:
+    """Faint colour is a lesion where it stands alone, and a halo beside a much stronger one."""
+    side = 2 * round(_HALO_REACH * leaf_size) + 1
+    peak = cv2.dilate(cv2.blur(browning, (5, 5)), np.ones((side, side), np.uint8))
+    brown: Array = browning > np.clip(_HALO_SHARE * peak, 1, _CLEAR_SCORE)
     return brown
 
 

@@ -31,11 +31,18 @@ _MOVED_CELL = np.argsort(
 
 def is_copy(first: np.void, second: np.void, orientation: int) -> bool:
     """Whether `second`, in that one of its `orientations`, is `first` in other tones."""
-    return (
-        _same_hue(first["colour"], second["colour"])
-        and _patch_misfit(first, second, orientation) < _PATCH_LIMIT
-        and _overview_misfit(first, second, orientation) < _OVERVIEW_LIMIT
-    )
+    moved = _MOVED_CELL[orientation, second["cells"]]
+    in_first, in_second = np.nonzero(first["cells"][:, None] == moved)
+    # Where leaf and paper stand out about equally, a copy may keep other cells than its source.
+    if len(in_first) > len(moved) / 2 and not _same_hue(first["colour"], second["colour"]):
+        return False
+    if len(in_first) >= 4:
+        patches = orientations(second["patches"][in_second])[orientation]
+        if np.mean(_differences(first["patches"][in_first], patches) ** 2) > _PATCH_LIMIT**2:
+            return False
+    overview = orientations(second["overview"])[orientation]
+    # The fourth power lets one small object that differs outweigh a backdrop that does not.
+    return bool(np.mean(_differences(first["overview"], overview) ** 4) < _OVERVIEW_LIMIT**4)
 
 
 def _same_hue(first: Array, second: Array) -> bool:
@@ -43,21 +50,6 @@ def _same_hue(first: Array, second: Array) -> bool:
     weak, strong = sorted((first - first.mean(), second - second.mean()), key=lambda c: c @ c)
     along_strong = max(weak @ strong, 0) / (strong @ strong + 1e-6) * strong
     return bool(np.linalg.norm(weak - along_strong) < 6 + 0.15 * np.linalg.norm(weak))
-
-
-def _patch_misfit(first: np.void, second: np.void, orientation: int) -> float:
-    moved = _MOVED_CELL[orientation, second["cells"]]
-    in_first, in_second = np.nonzero(first["cells"][:, None] == moved)
-    if len(in_first) < 4:
-        return 0  # many cells stand out equally, as in a flat drawing: the overview decides
-    patches = orientations(second["patches"][in_second])[orientation]
-    return float(np.mean(_differences(first["patches"][in_first], patches) ** 2) ** 0.5)
-
-
-def _overview_misfit(first: np.void, second: np.void, orientation: int) -> float:
-    overview = orientations(second["overview"])[orientation]
-    # The fourth power lets one small object that differs outweigh a backdrop that does not.
-    return float(np.mean(_differences(first["overview"], overview) ** 4) ** 0.25)
 
 
 def _differences(first: Array, second: Array) -> Array:
