@@ -1,0 +1,1 @@
+"""PSI FluorCam: frames, pseudo-colour pictures and tables."""

@@ -1,0 +1,1 @@
+"""The five stages: discover, process, split, augment, publish."""

@@ -1,0 +1,139 @@
+"""Stage 1: sort the source's files into captures, and say which leaf each one shows."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pm_ingest.adapters.adapter import adapter_for
+from pm_ingest.adapters.capture import CapturePlan
+from pm_ingest.adapters.source import Listed, SourceTree, scan_source
+from pm_ingest.build.job import Job
+from pm_ingest.build.process import Processed
+from pm_ingest.build.settling import StillWaiting, earlier_states, unsettled_files
+from pm_ingest.config.errors import IngestError
+from pm_ingest.config.options import Affects
+from pm_ingest.config.recipe import Recipe
+from pm_ingest.imaging.augment import check_augmentation
+from pm_ingest.samples.identify import Identity, identify
+from pm_ingest.samples.sheet import Sheet, read_sheet
+from pm_ingest.store.checksums import checksum_of_values
+from pm_ingest.store.records import FileRow, Notice
+from pm_ingest.store.versions import Version, latest_version
+
+SPINE_REVISION = 1
+"""Raise this when tiling, shards or augmentation would come out otherwise."""
+
+
+@dataclass
+class Survey:
+    """Everything known before any pixel is read."""
+
+    job: Job
+    source: SourceTree
+    previous: Version | None
+    sheet: Sheet | None
+    files: list[FileRow]
+    """The rows of files.parquet that no later stage can change."""
+    notices: list[Notice]
+    plans: list[CapturePlan] = field(default_factory=list)
+    identities: dict[str, Identity] = field(default_factory=dict)
+    carried: list[Processed] = field(default_factory=list)
+    """Captures that keep their published state, since their files are still changing."""
+    waiting: set[str] = field(default_factory=set)
+
+    @property
+    def to_process(self) -> list[CapturePlan]:
+        return [plan for plan in self.plans if plan.files and not plan.rejection]
+
+
+def discover(recipe: Recipe) -> Survey:
+    """Survey the source. The caller holds the dataset's lock, unless this is a dry run."""
+    root = recipe.out.resolve()
+    previous = latest_version(root)
+    if previous and previous.manifest.instrument != recipe.instrument:
+        raise IngestError(
+            f"{recipe.out}: holds a {previous.manifest.instrument} dataset; choose another --out"
+        )
+    source = scan_source(recipe.source, recipe.exclude, root)
+    waiting = _waiting_files(recipe, root, source)
+    sheet = read_sheet(recipe.sheet, recipe.severity_unit) if recipe.sheet else None
+    files = source.set_aside + _take_out_settings_files(recipe, source, sheet)
+
+    adapter = adapter_for(recipe)
+    found = adapter.discover(source, previous.manifest.settled if previous else {})
+    if recipe.augmentation:
+        check_augmentation(recipe.augmentation, found.layout.channels, found.layout.photographic)
+    pixel_settings = checksum_of_values(
+        [SPINE_REVISION, adapter.revision],
+        recipe.settings(without=(Affects.RUN, Affects.ASSIGNMENT)) | found.settled,
+        adapter.outside_settings(),
+        dataclasses.asdict(found.layout),
+    )
+    job = Job(adapter, root, found.layout, found.settled, pixel_settings)
+    survey = Survey(job, source, previous, sheet, files, found.notices, waiting=waiting)
+    survey.files += [row for row in found.other_files if row.path not in waiting]
+    plans = _hold_back(survey, found.plans) if waiting else found.plans
+    _identify(survey, sorted(plans, key=lambda plan: plan.capture_id))
+    return survey
+
+
+def _waiting_files(recipe: Recipe, root: Path, source: SourceTree) -> set[str]:
+    if not recipe.settle or recipe.dry_run:
+        return set()
+    watched = dict(source.files)
+    if recipe.sheet and recipe.sheet.is_file():
+        status = recipe.sheet.stat()
+        watched["/sheet"] = Listed("", status.st_size, status.st_mtime_ns)
+    waiting = unsettled_files(root, watched, recipe.settle)
+    if "/sheet" in waiting or (waiting and len(waiting) == len(watched)):
+        raise StillWaiting
+    return waiting
+
+
+def _take_out_settings_files(
+    recipe: Recipe, source: SourceTree, sheet: Sheet | None
+) -> list[FileRow]:
+    """A sheet, profile or calibration inside SOURCE is not a capture."""
+    named = {str(p.resolve()): key for key, p in recipe.paths().items() if key != "source"}
+    rows = []
+    for path, listed in list(source.files.items()):
+        if key := named.get(listed.location):
+            del source.files[path]
+            digest = sheet.checksum if sheet and key == "sheet" else None
+            rows.append(FileRow(path, None, digest, "used", f"--{key}"))
+    return rows
+
+
+def paths_of(plan: CapturePlan) -> list[str]:
+    return list(dict.fromkeys([*plan.files.values(), *plan.consulted]))
+
+
+def _hold_back(survey: Survey, plans: list[CapturePlan]) -> list[CapturePlan]:
+    held = {p.capture_id: p for p in plans if not survey.waiting.isdisjoint(paths_of(p))}
+    states = []
+    if survey.previous:
+        states = earlier_states(survey.job, survey.previous, set(held), survey.waiting, held)
+    survey.carried = [processed for _, processed in states]
+    earlier = {plan.capture_id: plan for plan, _ in states}
+    survey.files += [
+        FileRow(path, name, None, "waiting", "its capture's files are still changing")
+        for name, plan in held.items()
+        for path in paths_of(plan)
+        if name not in earlier or path not in earlier[name].consulted
+    ]
+    settled = [p for p in plans if p.capture_id not in held and p.capture_id not in earlier]
+    return settled + list(earlier.values())
+
+
+def _identify(survey: Survey, plans: list[CapturePlan]) -> None:
+    identities = [Identity(plan.capture_id, plan.sample_id, paths_of(plan)) for plan in plans]
+    survey.notices += identify(identities, survey.job.recipe.sample_pattern, survey.sheet)
+    for plan, identity in zip(plans, identities, strict=True):
+        if "exclude" in identity.values:
+            reason = "excluded by the sheet"
+            survey.files += [
+                FileRow(path, plan.capture_id, None, "excluded", reason) for path in paths_of(plan)
+            ]
+        else:
+            survey.plans.append(plan)
+            survey.identities[plan.capture_id] = identity

@@ -1,0 +1,66 @@
+"""`info` and `verify`."""
+
+import json
+import sys
+from collections import Counter
+
+import click
+
+from pm_ingest.cli.summary_text import echo_lines, finding_lines, split_lines
+from pm_ingest.store.census import count_splits, flagged_captures
+from pm_ingest.store.records import CaptureRow, FileRow, ShardRow, TileRow
+from pm_ingest.store.versions import open_version, version_numbers
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON")
+
+
+@click.command()
+@click.argument("dataset", metavar="DATASET[@VERSION]")
+@json_option
+def info(dataset: str, as_json: bool) -> None:
+    """Describe a dataset: by default, its latest version."""
+    version = open_version(dataset)
+    manifest, captures = version.manifest, version.rows(CaptureRow)
+    augmented = Counter(tile.capture_id for tile in version.rows(TileRow) if tile.augmentation)
+    splits, flags = count_splits(captures, augmented), flagged_captures(captures)
+    files = Counter(status for _, status in {(f.path, f.status) for f in version.rows(FileRow)})
+    size = sum(shard.bytes for shard in version.rows(ShardRow))
+    versions = version_numbers(version.root)
+    if as_json:
+        counts = {"versions": versions, "splits": splits, "flags": flags, "files": files}
+        click.echo(json.dumps(manifest.model_dump() | counts | {"bytes": size}, indent=2))
+        return
+    units = zip(manifest.channels, manifest.channel_units, strict=True)
+    echo_lines(
+        [
+            f"{version.root}: {manifest.instrument}, version {version.number} (latest: "
+            f"{versions[-1]}), published {manifest.created}, {size / 1e6:.1f} MB",
+            f"Fingerprint: {manifest.fingerprint}",
+            "Channels: " + ", ".join(f"{name} ({unit})" for name, unit in units),
+            "Labels by id: " + (", ".join(manifest.labels) or "none"),
+            "Mask classes by id: " + ", ".join(manifest.mask_classes),
+            "Files: " + ", ".join(f"{count} {status}" for status, count in sorted(files.items())),
+            *split_lines(splits),
+            *finding_lines(flags, manifest.notices),
+        ]
+    )
+
+
+@click.command()
+@click.argument("dataset", metavar="DATASET[@VERSION]")
+@click.option("--all", "every_version", is_flag=True, help="Check every version")
+@json_option
+def verify(dataset: str, every_version: bool, as_json: bool) -> None:
+    """Check a version's tables and shards against their checksums, and its splits for leaks."""
+    from pm_ingest.store.verify import verify_version
+
+    version = open_version(dataset)
+    numbers = version_numbers(version.root) if every_version else [version.number]
+    found = (verify_version(open_version(version.root, number)) for number in numbers)
+    problems = list(dict.fromkeys(problem for each in found for problem in each))
+    if as_json:
+        click.echo(json.dumps({"ok": not problems, "versions": numbers, "problems": problems}))
+    else:
+        checked = ", ".join(map(str, numbers))
+        echo_lines(problems or [f"Version {checked} of {version.root} is whole, and has no leak."])
+    sys.exit(1 if problems else 0)

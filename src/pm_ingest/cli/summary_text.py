@@ -1,0 +1,93 @@
+"""Summaries as text for a terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+from tqdm import tqdm
+
+from pm_ingest.store.records import Notice
+
+if TYPE_CHECKING:
+    from pm_ingest.build.summary import Summary
+
+_MOST_ITEMS = 10
+
+
+def finish(run: Callable[[], "Summary"], *, as_json: bool) -> None:
+    """Run an ingest, print its summary, and exit with its status."""
+    from pm_ingest.build.summary import Refused
+
+    try:
+        summary = run()
+    except Refused as refusal:
+        summary = refusal.summary
+    if as_json:
+        click.echo(json.dumps(summary.to_dict(), indent=2))
+    else:
+        echo_lines(summary_lines(summary))
+    if summary.error:
+        echo_lines([f"Error: {summary.error}"], err=True)
+    sys.exit(summary.exit_status)
+
+
+def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    """Print, with control characters in users' text shown and not obeyed."""
+    for line in lines:
+        click.echo(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], line), err=err)
+
+
+def summary_lines(summary: "Summary") -> list[str]:
+    if summary.status == "waiting":
+        return [f"Files are still changing; {summary.dataset} stays as it is for now."]
+    lines = [
+        f"{row['capture_id']}: sample {row['sample_id']}, label {row['label'] or '-'}, "
+        f"{row['split']}, {row['tile_count']} tiles, from {', '.join(row['files'])}"
+        for row in summary.mapping
+    ]
+    # A capture's other files are rejected with the one at fault, and need no line of their own.
+    rejected = {
+        row["capture_id"] or row["path"]: f"{row['path']}: {row['reason']}"
+        for row in reversed(summary.rejected)
+        if not row["reason"].startswith("its capture is rejected")
+    }
+    lines += listed("Rejected", sorted(rejected.values()), most=50)
+    for reason, paths in summary.ignored.items():
+        lines += listed(f"Ignored, {reason}", paths, most=3)
+    lines += finding_lines(summary.flags, summary.notices)
+    if summary.status == "failed":
+        return lines
+    lines += split_lines(summary.splits)
+    lines.append("Files: " + ", ".join(f"{n} {status}" for status, n in summary.files.items()))
+    outcome = {
+        "published": f"Published version {summary.version} of {summary.dataset}",
+        "up_to_date": f"Version {summary.version} of {summary.dataset} is up to date",
+        "dry_run": f"Dry run; nothing was written. {summary.dataset} would hold",
+    }[summary.status]
+    tiles = f", {summary.tiles} tiles of {', '.join(summary.channels)}" * bool(summary.tiles)
+    size = tqdm.format_sizeof(summary.bytes, "B")
+    return [*lines, f"{outcome}: {summary.captures} captures{tiles}, {size}"]
+
+
+def listed(title: str, items: Sequence[str], most: int = _MOST_ITEMS) -> list[str]:
+    rest = [f"  and {len(items) - most} more (--json lists all)"] * (len(items) > most)
+    return [f"{title} ({len(items)}):", *(f"  {i}" for i in items[:most]), *rest] if items else []
+
+
+def finding_lines(flags: Mapping[str, list[str]], notices: Sequence[Notice]) -> list[str]:
+    lines = [line for flag, ids in flags.items() for line in listed(f"Flag {flag}", ids, most=5)]
+    for notice in notices:
+        lines += listed(notice.message, notice.items) or [notice.message]
+    return lines
+
+
+def split_lines(splits: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    lines = [f"{'split':<11}{'samples':>8}{'captures':>9}{'tiles':>8}  captures by label"]
+    for split, count in splits.items():
+        labels = ", ".join(f"{label}: {n}" for label, n in count["labels"].items())
+        tiles = count["tiles"] + count["augmented_tiles"]
+        lines.append(f"{split:<11}{count['samples']:>8}{count['captures']:>9}{tiles:>8}  {labels}")
+    return [line.rstrip() for line in lines]

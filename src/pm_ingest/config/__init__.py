@@ -1,0 +1,1 @@
+"""Recipes, instrument profiles, limits and errors."""

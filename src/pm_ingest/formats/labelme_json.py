@@ -1,0 +1,68 @@
+"""The JSON that every generation of labelme, and X-AnyLabeling, writes."""
+
+import binascii
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+
+from pm_ingest.config.errors import BadFile
+from pm_ingest.config.limits import MAX_SHAPES
+from pm_ingest.formats.text import decode_text
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    label: str
+    points: list[tuple[FiniteFloat, FiniteFloat]]
+    """(x, y), possibly outside the image."""
+    shape_type: str | None = None
+    mask: str | None = None
+
+
+class Annotation(BaseModel):
+    """One file. Unknown keys are legal, and left unread."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    shapes: Annotated[list[Shape], Field(max_length=MAX_SHAPES)]
+    image_path: str | None = Field(None, alias="imagePath")
+    image_data: bytes | None = Field(None, alias="imageData")
+    height: int | None = Field(None, alias="imageHeight")
+    width: int | None = Field(None, alias="imageWidth")
+    version: Any = None
+
+    @property
+    def declared_shape(self) -> tuple[int, int] | None:
+        """(rows, cols), which old files lack, and X-AnyLabeling may give as -1."""
+        rows, cols = self.height or 0, self.width or 0
+        return (rows, cols) if rows > 0 and cols > 0 else None
+
+    def embedded_image(self) -> bytes | None:
+        return decode_base64(self.image_data, "imageData") if self.image_data else None
+
+
+class NotAnAnnotation(BadFile):
+    """Sound JSON, but of some other kind."""
+
+
+def read_annotation(data: bytes) -> Annotation:
+    # Detecting the encoding of megabytes of embedded image would take longer than all the rest.
+    is_plain = data.isascii() and b"\0" not in data[:4]
+    try:
+        return Annotation.model_validate_json(data if is_plain else decode_text(data))
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        if problem["type"] == "json_invalid":
+            raise BadFile(f"is cut short or damaged ({problem['msg']}); save it again") from None
+        if problem["loc"] in ((), ("shapes",)) and problem["type"] in ("missing", "model_type"):
+            raise NotAnAnnotation("is not a Labelme file: it has no `shapes`") from None
+        place = ".".join(map(str, problem["loc"]))
+        raise BadFile(f"{place}: {problem['msg']}; correct it in labelme") from None
+
+
+def decode_base64(text: str | bytes, key: str) -> bytes:
+    try:
+        return binascii.a2b_base64(text)
+    except ValueError:
+        raise BadFile(f"its `{key}` is not base64; save it again") from None

@@ -1,0 +1,85 @@
+"""Altering a tile for training, with its mask."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import xxhash
+
+from pm_ingest.config.augmentation import Augmentation
+from pm_ingest.config.errors import UsageError
+from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.imaging.colour_jitter import jitter_colours
+from pm_ingest.imaging.polar_turns import check_turnable, turn_polarization
+
+_QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
+
+def check_augmentation(
+    augmentation: Augmentation, channels: Sequence[str], photographic: bool
+) -> None:
+    """Refuse an augmentation that would give values that no instrument could have measured."""
+    if augmentation.changes_colour and not photographic:
+        raise UsageError(
+            f"colour augmentation would falsify the physical channels {', '.join(channels)}; "
+            "use the preset `geometric`"
+        )
+    check_turnable(channels, any_angle=augmentation.rotation != (0, 0))
+
+
+def tile_generator(*identity: object) -> np.random.Generator:
+    """Random numbers that depend on this tile alone, and on no other in the dataset."""
+    return np.random.default_rng(xxhash.xxh3_128_intdigest(repr(identity).encode()))
+
+
+def augment_tile(
+    image: Array,
+    mask: Array,
+    channels: Sequence[str],
+    augmentation: Augmentation,
+    random: np.random.Generator,
+    pose: int | None = None,
+) -> tuple[Array, Array, str]:
+    """Return an altered (rows, cols, channels) image, its mask, and what was done.
+
+    `pose` counts through the flips and turns, the unchanged tile last; by default it is random.
+    """
+    done = []
+    flipped, quarter_turns = bool(random.random() < augmentation.flip), 0
+    if augmentation.flips_and_turns:
+        # A quarter turn would change the shape of an oblong tile.
+        turns = (0, 1, 2, 3) if mask.shape[0] == mask.shape[1] else (0, 2)
+        poses = [(flip, turn) for flip in (True, False) for turn in reversed(turns)]
+        chosen = random.integers(len(poses)) if pose is None else pose % (len(poses) - 1)
+        flipped, quarter_turns = poses[chosen]
+    if flipped:
+        image, mask = cv2.flip(image, 1), cv2.flip(mask, 1)
+        done.append("flip")
+    if quarter_turns:
+        image, mask = (cv2.rotate(array, _QUARTER_TURNS[quarter_turns]) for array in (image, mask))
+        done.append(f"turn={90 * quarter_turns}")
+    if augmentation.changes_colour:
+        image = jitter_colours(image, augmentation, random, done)
+
+    angle, scale = random.uniform(*augmentation.rotation), random.uniform(*augmentation.scale)
+    shift = random.uniform(*augmentation.shift, size=2)
+    if angle or scale != 1 or shift.any():
+        image, mask = _warp(image, mask, angle, scale, shift)
+        done.append(f"rotation={angle:.1f} scale={scale:.3f} shift={shift[0]:.3f},{shift[1]:.3f}")
+    image = image.reshape(*mask.shape, len(channels))  # OpenCV drops an axis of length 1
+    image = turn_polarization(image, channels, flipped, 90 * quarter_turns + angle)
+    return image, mask, " ".join(done) or "none"
+
+
+def _warp(
+    image: Array, mask: Array, angle: float, scale: float, shift: Array
+) -> tuple[Array, Array]:
+    rows, cols = mask.shape
+    matrix = cv2.getRotationMatrix2D(((cols - 1) / 2, (rows - 1) / 2), angle, scale)
+    matrix[:, 2] += shift[1] * cols, shift[0] * rows
+    # Blending would invent physical values at the leaf's edge and across the wrap of an angle.
+    blend = cv2.INTER_LINEAR if image.dtype == np.uint8 else cv2.INTER_NEAREST
+    return (
+        cv2.warpAffine(image, matrix, (cols, rows), flags=blend),
+        cv2.warpAffine(mask, matrix, (cols, rows), flags=cv2.INTER_NEAREST, borderValue=(IGNORE,)),
+    )

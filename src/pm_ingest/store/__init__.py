@@ -1,0 +1,1 @@
+"""Datasets on disk: shards, versions, verification and the reader."""

@@ -1,0 +1,118 @@
+"""What a version holds: its manifest, and one row type for each Parquet table."""
+
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT_VERSION = 1
+SPLITS = ("train", "val", "test")
+UNASSIGNED = "unassigned"
+
+
+class CaptureRow(NamedTuple):
+    """The user's own columns follow these."""
+
+    capture_id: str
+    sample_id: str
+    group_id: str
+    split: str
+    fold: int | None
+    label: str | None
+    label_origin: str | None
+    severity_pct: float | None
+    mask_origin: str | None
+    height_px: int | None
+    width_px: int | None
+    flags: list[str]
+    tile_count: int
+    content: str
+    cache_key: str | None
+
+
+class TileRow(NamedTuple):
+    capture_id: str
+    sample_id: str
+    split: str
+    fold: int | None
+    label: str | None
+    shard: str
+    index: int  # type: ignore[assignment]
+    row: int
+    col: int
+    foreground: float
+    augmentation: str | None
+
+
+class MeasurementRow(NamedTuple):
+    capture_id: str
+    sample_id: str
+    parameter: str
+    value: float
+    origin: str
+    time_us: int | None
+
+
+class FileRow(NamedTuple):
+    path: str
+    capture_id: str | None = None
+    checksum: str | None = None
+    status: str = "used"
+    reason: str | None = None
+
+
+class SplitRow(NamedTuple):
+    sample_id: str
+    content: str
+    split: str
+    fold: int | None
+
+
+class ShardRow(NamedTuple):
+    shard: str
+    checksum: str
+    bytes: int
+
+
+TABLES: dict[str, type[tuple[Any, ...]]] = {
+    "captures": CaptureRow,
+    "tiles": TileRow,
+    "measurements": MeasurementRow,
+    "files": FileRow,
+    "splits": SplitRow,
+    "shards": ShardRow,
+}
+
+
+class Notice(BaseModel):
+    """Something that deserves a look, though it did not stop the run."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    kind: str
+    message: str
+    items: list[str] = []
+
+
+class Manifest(BaseModel):
+    """manifest.json of one version."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    format_version: int = FORMAT_VERSION
+    version: int
+    fingerprint: str
+    created: str = Field(description="UTC, in ISO 8601")
+    tool_version: str
+    instrument: str
+    channels: list[str]
+    channel_units: list[str]
+    channel_mean: list[float] | None = Field(description="Over the foreground of train tiles")
+    channel_std: list[float] | None
+    photographic: bool = Field(description="Whether the values are ordinary colours")
+    labels: list[str] = Field(description="Names by id")
+    mask_classes: list[str] = Field(description="Names by id; 255 is always ignore")
+    recipe: dict[str, Any] = Field(description="Its paths start at the dataset's folder")
+    pixel_settings: str = Field(description="Checksum of all that tiles depend on but the files")
+    settled: dict[str, Any] = Field(description="Choices made from the data, kept in later runs")
+    notices: list[Notice]
+    table_checksums: dict[str, str] = {}

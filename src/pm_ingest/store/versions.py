@@ -1,0 +1,99 @@
+"""Finding and reading the published versions of a dataset."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pm_ingest.config.errors import DatasetError
+from pm_ingest.store.records import FORMAT_VERSION, TABLES, Manifest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+OUTPUT_MARKER = ".pm-ingest-output"
+"""An empty file of this name keeps a folder of ours from being ingested as a source."""
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
+
+
+@dataclass(frozen=True)
+class Version:
+    """One published, immutable version."""
+
+    root: Path
+    number: int
+    manifest: Manifest
+
+    @property
+    def folder(self) -> Path:
+        return version_folder(self.root, self.number)
+
+    def table(self, name: str, columns: Sequence[str] | None = None) -> "pa.Table":
+        """One of captures, tiles, measurements, files, splits and shards."""
+        import pyarrow as pa
+
+        from pm_ingest.store.parquet import read_table
+
+        path = self.folder / f"{name}.parquet"
+        try:
+            return read_table(path, columns)
+        except (FileNotFoundError, pa.ArrowInvalid) as error:
+            raise DatasetError(f"{path}: missing or damaged ({error}); restore it") from None
+
+    def rows(self, row_type: type[Row]) -> list[Row]:
+        """A table as rows of its type in `records`."""
+        name = next(name for name, kind in TABLES.items() if kind is row_type)
+        table = self.table(name, row_type._fields)  # type: ignore[attr-defined]
+        return list(map(row_type, *(column.to_pylist() for column in table.columns)))
+
+
+def version_folder(root: Path, number: int) -> Path:
+    return root / "versions" / f"v{number:04d}"
+
+
+def version_numbers(root: Path) -> list[int]:
+    names = (re.fullmatch(r"v(\d{4,})", folder.name) for folder in root.glob("versions/v*"))
+    return sorted(int(name[1]) for name in names if name)
+
+
+def is_output_folder(folder: Path) -> bool:
+    return (folder / OUTPUT_MARKER).exists() or (
+        (folder / "versions").is_dir() and any(folder.glob("versions/v*/manifest.json"))
+    )
+
+
+def parse_dataset(dataset: str | Path) -> tuple[Path, int | None]:
+    """Take `DATASET@3` or `DATASET@v0003` apart, unless a folder has that very name."""
+    pinned = re.fullmatch(r"(.+)@v?(\d+)", str(dataset))
+    if pinned and not Path(dataset).is_dir():
+        return Path(pinned[1]), int(pinned[2])
+    return Path(dataset), None
+
+
+def open_version(dataset: str | Path, number: int | None = None) -> Version:
+    """Open `DATASET[@VERSION]`; by default, the latest."""
+    root, pinned = parse_dataset(dataset)
+    numbers = version_numbers(root)
+    if not numbers:
+        raise DatasetError(f"{root}: no dataset here. Give the folder that holds versions/")
+    number = next(choice for choice in (number, pinned, numbers[-1]) if choice is not None)
+    if number not in numbers:
+        raise DatasetError(f"{root}: has no version {number}, only {', '.join(map(str, numbers))}")
+    path = version_folder(root, number) / "manifest.json"
+    try:
+        keys = json.loads(path.read_bytes())
+        if keys["format_version"] > FORMAT_VERSION:
+            raise DatasetError(
+                f"{path}: format_version {keys['format_version']} is newer than this pm-ingest, "
+                f"which reads up to {FORMAT_VERSION}. Upgrade pm-ingest"
+            )
+        return Version(root.absolute(), number, Manifest.model_validate(keys))
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise DatasetError(f"{path}: missing or damaged; restore it from a backup") from None
+
+
+def latest_version(root: Path) -> Version | None:
+    return open_version(root) if version_numbers(root) else None
