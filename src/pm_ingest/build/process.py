@@ -36,7 +36,9 @@ def process_captures(
 ) -> list[Processed]:
     """Process any batch of captures. The caller holds the dataset's lock."""
     results = []
-    for result in job.map(lambda plan: process_capture(job, source, plan), plans, "Reading", workers):
+    for result in job.map(
+        lambda plan: process_capture(job, source, plan), plans, "Reading", workers
+    ):
         # Syncing here leaves the workers free to compute while the disk catches up.
         if result.finished:
             remember(job, result.finished)

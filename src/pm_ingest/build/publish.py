@@ -53,7 +53,7 @@ def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Fini
             "shards": sorted({done.shard for done in work if done and done.shard}),
         }
         kinds = {name: kind for name, (kind, _) in columns.items()}
-        write_version(survey.job.root, _manifest(survey, assignment, summary), tables, kinds)  # type: ignore[arg-type]
+        write_version(survey.job.root, _manifest(survey, assignment, summary), tables, kinds)
     return summary
 
 

@@ -53,7 +53,10 @@ def _losses(survey: Survey, assignment: Assignment) -> list[str]:
 def changed_settings(survey: Survey) -> list[Notice]:
     if not survey.previous:
         return []
-    before, now = survey.previous.manifest.recipe, survey.job.recipe.settings(without=(Affects.RUN,))
+    before, now = (
+        survey.previous.manifest.recipe,
+        survey.job.recipe.settings(without=(Affects.RUN,)),
+    )
     changes = [
         f"{key}: {before[key]} -> {value}"
         for key, value in now.items()

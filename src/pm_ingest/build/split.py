@@ -73,15 +73,20 @@ def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment
     )
     captures = []
     for index, (found, finished) in enumerate(kept):
-        member = members[index]
+        member, place, score = members[index], splits.places[index], scores[index]
+        height, width = finished.shape if finished and finished.shape else (None, None)
         row = CaptureRow(
             member.capture_id,
             member.sample_id,
             splits.group_ids[index],
-            *splits.places[index],
-            *scores[index],
+            place.split,
+            place.fold,
+            score.label,
+            score.label_origin,
+            score.severity_pct,
             finished.mask_origin if finished else None,
-            *(finished.shape if finished and finished.shape else (None, None)),
+            height,
+            width,
             sorted(set(found.flags)),
             len(finished.tiles) if finished else 0,
             member.content,
@@ -135,7 +140,9 @@ def _rules(survey: Survey, members: Sequence[Member]) -> SplitRules:
     expects_labels = bool({"severity", "label"} & set(sheet_columns)) or any(
         member.label for member in members
     )
-    return SplitRules(recipe.split, recipe.folds, recipe.seed, expects_labels, bool(recipe.group_by))
+    return SplitRules(
+        recipe.split, recipe.folds, recipe.seed, expects_labels, bool(recipe.group_by)
+    )
 
 
 def _history(survey: Survey) -> list[SplitRow]:

@@ -44,7 +44,9 @@ class _Commands(click.Group):
             return None
         module = importlib.import_module(f"pm_ingest.cli.{COMMANDS[cmd_name][0]}")
         is_ingest = COMMANDS[cmd_name][0] == "ingest"
-        command: click.Command = module.command(cmd_name) if is_ingest else getattr(module, cmd_name)
+        command: click.Command = (
+            module.command(cmd_name) if is_ingest else getattr(module, cmd_name)
+        )
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -21,7 +21,9 @@ def command(instrument: str) -> click.Command:
         recipe = make_recipe({"instrument": instrument} | given(values), as_options=True)
         finish(lambda: run_recipe(recipe), as_json=recipe.as_json)
 
-    options = options_of(item for item in model.model_fields.items() if item[0] not in RECIPE_ONLY_KEYS)
+    options = options_of(
+        item for item in model.model_fields.items() if item[0] not in RECIPE_ONLY_KEYS
+    )
     return click.Command(
         instrument,
         callback=ingest,

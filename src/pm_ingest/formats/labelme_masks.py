@@ -45,7 +45,9 @@ class DrawnMask:
         """The share of the leaf, class 1 and all later ones, that the later ones cover."""
         leaf = sum(self.class_pixels[LEAF:])
         has_lesion_class = len(self.class_pixels) > LEAF + 1
-        return 100 * sum(self.class_pixels[LEAF + 1 :]) / leaf if leaf and has_lesion_class else None
+        return (
+            100 * sum(self.class_pixels[LEAF + 1 :]) / leaf if leaf and has_lesion_class else None
+        )
 
 
 def label_key(label: str) -> str:

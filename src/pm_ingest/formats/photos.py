@@ -14,11 +14,10 @@ from PIL import ExifTags, JpegImagePlugin
 
 from pm_ingest.config.errors import BadFile
 from pm_ingest.config.limits import check_pixels
-from pm_ingest.formats.images import JPEG_START, decode_jpeg, decoding, open_picture
+from pm_ingest.formats.images import FRAME_SUFFIXES, JPEG_START, decode_jpeg, decoding, open_picture
 from pm_ingest.imaging.arrays import Array
 
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".mpo", ".png", ".webp", ".bmp", ".tif", ".tiff")
-PHOTO_SUFFIXES += (".heic", ".heif")
+PHOTO_SUFFIXES = (*FRAME_SUFFIXES, ".mpo", ".webp", ".heic", ".heif")
 _MAX_OTHER_PIXELS = 80_000_000  # formats that cannot be decoded at reduced size
 
 # Damaged EXIF is common, and harmless: the photo then counts as upright and undated.
@@ -44,7 +43,8 @@ class Photo:
             return decode_jpeg(self.data)
         with open_picture(self.data, _MAX_OTHER_PIXELS) as picture:
             if picture.mode.startswith("I;16"):
-                return cv2.cvtColor((np.asarray(picture) >> 8).astype(np.uint8), cv2.COLOR_GRAY2RGB)
+                grey: Array = (np.asarray(picture) >> 8).astype(np.uint8)
+                return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
             return np.asarray(picture.convert("RGB"))
 
     def stored(self, min_side: int = 0) -> Array:

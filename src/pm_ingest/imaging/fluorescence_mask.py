@@ -30,7 +30,7 @@ class FoundLeaves(NamedTuple):
 def find_fluorescing_leaves(frame: Array, dark: Array | None = None) -> FoundLeaves:
     """Mask a (rows, cols) frame of finite fluorescence intensity, Fm for preference."""
     step = max(1, min(frame.shape) // _OVERVIEW_SIDE)
-    overview = frame[::step, ::step].astype(np.float32)
+    overview: Array = frame[::step, ::step].astype(np.float32)
     if dark is not None:
         overview -= dark[::step, ::step]
     mask = np.zeros(frame.shape, np.uint8)

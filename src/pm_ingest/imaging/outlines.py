@@ -30,14 +30,15 @@ def keep_leaves(
     candidates = cv2.morphologyEx(candidates, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     outlines, _ = cv2.findContours(candidates, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     by_size = sorted(((cv2.contourArea(o), i) for i, o in enumerate(outlines)), reverse=True)
-    mask, areas = np.zeros_like(candidates), list[float]()
+    mask: Array = np.zeros_like(candidates)
+    areas: list[float] = []
     for area, index in by_size:
         if area < max(_SMALLEST_PX, _SMALLEST_SHARE * max(areas, default=0)):
             break
         outline = outlines[index]
         col, row, width, height = cv2.boundingRect(outline)
         box = np.s_[row : row + height, col : col + width]
-        filled = np.zeros((height, width), np.uint8)
+        filled: Array = np.zeros((height, width), np.uint8)
         cv2.fillPoly(filled, [outline], (1,), offset=(-col, -row))
         is_bright = signal is None or cv2.minMaxLoc(signal[box], filled)[1] >= bright
         if is_bright or is_blade(outline):

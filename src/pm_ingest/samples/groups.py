@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,4 +54,4 @@ def connected(count: int, links: Iterable[tuple[int, int]]) -> list[list[int]]:
 def links_within(times: Sequence[float | None], seconds: float) -> list[tuple[int, int]]:
     """Pairs of positions whose times follow one another within `seconds`."""
     timed = sorted((time, index) for index, time in enumerate(times) if time is not None)
-    return [(i, j) for (t, i), (u, j) in zip(timed, timed[1:], strict=False) if u - t <= seconds]
+    return [(i, j) for (t, i), (u, j) in pairwise(timed) if u - t <= seconds]

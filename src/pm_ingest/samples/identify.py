@@ -10,6 +10,7 @@ from pm_ingest.config.errors import IngestError, did_you_mean, some_of
 from pm_ingest.samples.sheet import Sheet, SheetRow, Value, looks_like_date
 from pm_ingest.store.records import Notice
 
+_KEY_COLUMNS: tuple[str, ...] = ("capture", "sample")
 _NEAREST_SPELLINGS = 25  # each takes a search through all names
 
 
@@ -28,7 +29,9 @@ class Identity:
         return posixpath.dirname(self.capture_id)
 
 
-def identify(captures: Sequence[Identity], pattern: str | None, sheet: Sheet | None) -> list[Notice]:
+def identify(
+    captures: Sequence[Identity], pattern: str | None, sheet: Sheet | None
+) -> list[Notice]:
     """Fill in each capture's sample id and values."""
     notices = _apply_pattern(captures, re.compile(pattern)) if pattern else []
     if sheet:
@@ -84,7 +87,9 @@ class _Index:
             spellings = loose.get(loose_key(name), [])
             if len({spelling.casefold() for spelling in spellings}) > 1:
                 if name not in exact:
-                    raise IngestError(f"{name!r} could be {' or '.join(spellings)}; write it as text")
+                    raise IngestError(
+                        f"{name!r} could be {' or '.join(spellings)}; write it as text"
+                    )
                 spellings = [name]
             if spellings:
                 return [capture for known in spellings for capture in exact[known].values()]
@@ -105,7 +110,7 @@ def _index(captures: Sequence[Identity], key: str) -> _Index:
 def _apply_sheet(
     captures: Sequence[Identity], sheet: Sheet, pattern_columns: list[str]
 ) -> list[Notice]:
-    indexes = {key: _index(captures, key) for key in ("capture", "sample") if key in sheet.columns}
+    indexes = {key: _index(captures, key) for key in sheet.columns if key in _KEY_COLUMNS}
     said: dict[str, dict[str, tuple[Value, str]]] = defaultdict(dict)
     unmatched_rows = []
     for row in sheet.rows:

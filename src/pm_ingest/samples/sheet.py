@@ -27,10 +27,10 @@ _HEADINGS = {
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 _NO = {"no", "n", "false", "f", "0", "keep", "否", "falsch", "nein"}
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE_LIKE = re.compile(
-    r"(?i)\d{1,2}[-. ]+(MON)|(MON)[-. ]\d{1,4}|\d{1,2}月\d{1,2}日|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}".replace(
-        "MON", "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-    )
+    rf"(?i)\d\d?[-. ]+{_MONTH}|{_MONTH}[-. ]\d{{1,4}}|\d\d?月\d\d?日"
+    r"|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}"
 )
 
 

@@ -17,7 +17,7 @@ def checksum(data: bytes) -> str:
 
 def checksum_of_file(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
 def checksum_of_values(*values: Any) -> str:

@@ -13,18 +13,14 @@ from pm_ingest.adapters.capture import (
     CapturePlan,
     Discovery,
     Findings,
-    Layout,
-    photo_layout,
 )
 from pm_ingest.adapters.fluorcam import pseudocolour
-from pm_ingest.adapters.fluorcam.files import SEQUENCE, UNNAMED, Images, sort_images
+from pm_ingest.adapters.fluorcam.files import SEQUENCE, sort_images
 from pm_ingest.adapters.fluorcam.frames import Frame, parse_window, read_frame, read_sequence
 from pm_ingest.adapters.fluorcam.joining import TableFile, join_tables
 from pm_ingest.adapters.fluorcam.names import Vocabulary
 from pm_ingest.adapters.fluorcam.numeric import numeric_capture, require_alike
 from pm_ingest.adapters.fluorcam.parameters import (
-    DEFAULT_PARAMETERS,
-    FORMULAS,
     can_give,
     channel_name,
     stand_ins,

@@ -43,7 +43,9 @@ def sort_images(source: SourceTree, vocabulary: Vocabulary) -> tuple[list[Images
     for name, images in found.items():
         if name not in with_frames and SEQUENCE in images.numeric and _extends(name, with_frames):
             reason = "its parameter is not in the profile; add it with --profile"
-            strays += [FileRow(p, status="ignored", reason=reason) for p in images.numeric[SEQUENCE]]
+            strays += [
+                FileRow(p, status="ignored", reason=reason) for p in images.numeric[SEQUENCE]
+            ]
         elif images.numeric or images.pictures:
             captures.append(images)
     # A dark frame with no capture of its own serves all in its folder and below.
@@ -90,6 +92,8 @@ def _is_picture(location: str, parameter: str | None) -> bool:
         try:
             mode = Image.open(file).mode
         except Exception:  # it will be rejected, with the cause, when it is read in full
-            return suffix_of(location) not in (".tif", ".tiff") and not is_intensity(parameter or "")
+            return suffix_of(location) not in (".tif", ".tiff") and not is_intensity(
+                parameter or ""
+            )
     may_be_counts = is_intensity(parameter) if parameter else suffix_of(location).startswith(".tif")
     return mode in ("RGB", "RGBA", "P") or (mode == "L" and not may_be_counts)

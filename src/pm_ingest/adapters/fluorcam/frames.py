@@ -70,7 +70,9 @@ def _checked(pixels: Array, bits: int | None = None) -> Frame:
         raise BadFile("is a colour picture, not a frame of counts; export it as 16-bit TIFF")
     if pixels.dtype.kind == "f":
         # Exports mark what lies outside their areas with NaN.
-        return Frame(np.where(np.abs(pixels) < np.float32(1e30), pixels, 0).astype(np.float32), None)
+        return Frame(
+            np.where(np.abs(pixels) < np.float32(1e30), pixels, 0).astype(np.float32), None
+        )
     is_plain = pixels.dtype in (np.uint8, np.uint16)
     return Frame(pixels if is_plain else pixels.astype(np.float32), bits or 8 * pixels.itemsize)
 
@@ -106,7 +108,9 @@ def read_sequence(data: bytes, suffix: str, windows: Windows) -> dict[str, Frame
 
 def _windowed(count: int, read: Callable[[int], Frame], windows: Windows) -> dict[str, Frame]:
     if count < 2 and not windows:
-        raise BadFile("its name ends in no known parameter; name it like leaf07_Fm, or see --profile")
+        raise BadFile(
+            "its name ends in no known parameter; name it like leaf07_Fm, or see --profile"
+        )
     if not windows:
         raise BadFile(f"holds {count} frames; say which is which, as in --frames Fo=1-4,Fm=5")
     if (last := max(window.stop for window in windows.values())) > count:

@@ -37,7 +37,9 @@ def numeric_capture(
     values = {name: frame.pixels.take(on_leaf).astype(np.float32) for name, frame in frames.items()}
     flags = ["no_leaf"] * (not leaves.count or not on_leaf.size)
     flags += ["several_leaves"] * (leaves.count > 1)
-    if any(_is_saturated(frames[name], values[name], on_leaf) for name in filter(is_intensity, frames)):
+    if any(
+        _is_saturated(frames[name], values[name], on_leaf) for name in filter(is_intensity, frames)
+    ):
         flags.append("saturated")
     if darks:
         dark_on_leaf = next(iter(darks.values())).take(on_leaf).astype(np.float32)
@@ -46,7 +48,8 @@ def numeric_capture(
     floor = 3 * leaves.noise
     if {"Fo", "Fm"} <= values.keys():
         inverted = np.count_nonzero(values["Fo"] > 1.02 * values["Fm"] + 2 * floor)
-        flags += ["fo_above_fm"] * (inverted > 0.01 * on_leaf.size)
+        if inverted > 0.01 * on_leaf.size:
+            flags.append("fo_above_fm")
     computed = {
         name: compute(name, values, floor)
         for name, formula in FORMULAS.items()
@@ -65,8 +68,12 @@ def numeric_capture(
         top, left = window[0].start, window[1].start
         height, width = window[0].stop - top, window[1].stop - left
         first, last = np.searchsorted(rows, np.array([top, top + height], np.int32))
-        inside = first + np.flatnonzero((cols[first:last] >= left) & (cols[first:last] < left + width))
-        places = ((rows[inside] - top) * width + cols[inside] - left).astype(np.intp) * len(channels)
+        inside = first + np.flatnonzero(
+            (cols[first:last] >= left) & (cols[first:last] < left + width)
+        )
+        places = ((rows[inside] - top) * width + cols[inside] - left).astype(np.intp) * len(
+            channels
+        )
         image = np.zeros((height, width, len(channels)), np.float32)
         for index, channel in enumerate(channels):
             image.reshape(-1)[index:][places] = channel.take(inside)
@@ -89,7 +96,9 @@ def require_alike(frames: Mapping[str, Frame], paths: Mapping[str, str]) -> None
     }
     for what, kinds in (("size", sizes), ("bit depth", depths)):
         if len(set(kinds.values())) > 1:
-            listing = ", ".join(f"{paths.get(name, name)} is {kind}" for name, kind in kinds.items())
+            listing = ", ".join(
+                f"{paths.get(name, name)} is {kind}" for name, kind in kinds.items()
+            )
             raise BadFile(f"frames of unequal {what}: {listing}; export them again, all alike")
 
 

@@ -62,7 +62,9 @@ class Planner:
     def _offered(self, images: Images) -> dict[str, str]:
         """From each parameter that a capture has an image of, to that image's role."""
         if self.from_pictures:
-            unnamed = (self.asked_for or DEFAULT_PARAMETERS)[:1] if UNNAMED in images.pictures else ()
+            unnamed = (
+                (self.asked_for or DEFAULT_PARAMETERS)[:1] if UNNAMED in images.pictures else ()
+            )
             return dict.fromkeys(unnamed, UNNAMED) | stand_ins(images.pictures)
         in_sequence = self.windows if SEQUENCE in images.numeric else {}
         return stand_ins([*in_sequence, *images.numeric])
@@ -93,7 +95,9 @@ class Planner:
             roles = dict(images.numeric)
             if not lacking and not self.windows:
                 roles.pop(SEQUENCE, None)  # the saved experiment, beside its exported frames
-        paths = [p for kind in (images.numeric, images.pictures) for ps in kind.values() for p in ps]
+        paths = [
+            p for kind in (images.numeric, images.pictures) for ps in kind.values() for p in ps
+        ]
         is_snapshot = not roles and not images.numeric and images.pictures.keys() == {UNNAMED}
         if not roles and not is_snapshot:
             roles = {path: [path] for path in paths}

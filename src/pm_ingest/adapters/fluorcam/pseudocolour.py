@@ -58,7 +58,8 @@ def unrendered_capture(
         if positions.size and np.median(distances) > _FARTHEST_FROM_PALETTE:
             raise BadFile("its colours are not those of --palette; name the right one", file.path)
         at_ends = np.count_nonzero((positions < 0.002) | (positions > 0.998))
-        flags += ["scale_clipped"] * (at_ends > _CLIPPED_SHARE * positions.size)
+        if at_ends > _CLIPPED_SHARE * positions.size:
+            flags.append("scale_clipped")
         values = np.zeros(on_leaf.shape, np.float32)
         values[on_leaf] = ends[0] + positions * (ends[1] - ends[0])
         frames[parameter] = Frame(values, None)

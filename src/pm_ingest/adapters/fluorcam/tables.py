@@ -173,7 +173,7 @@ class _Reader:
         ]
         areas = []
         for position, (line, _) in enumerate(body, start=1):
-            area = Area(*self._area_names([columns[id_column][position]], line))
+            area = Area(self._area_names([columns[id_column][position]], line)[0])
             for i in measured:
                 self._store(area, names[i], columns[i][position], line)
             if area.values and not area.name:
@@ -194,8 +194,13 @@ class _Reader:
         joined = [" ".join(cells) for cells in zip(*texts, strict=True)]
         counters: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
         numbered = [str(next(counters[area.name])) for area in areas]
-        choices = [[""] * len(areas), *texts, *([joined] if joined else []), numbered]
-        for area, part in zip(areas, next(filter(are_distinct, choices)), strict=True):
+        choices: list[list[str]] = [
+            [""] * len(areas),
+            *texts,
+            *([joined] if joined else []),
+            numbered,
+        ]
+        for area, part in zip(areas, next(c for c in choices if are_distinct(c)), strict=True):
             area.part = part
 
     def _one_parameter(self, parameter: str) -> Iterator[Area]:
@@ -227,7 +232,9 @@ class _Reader:
 
         def curve(parameter: str, column: int) -> Curve:
             measured = ~np.isnan(table[:, column])
-            return Curve(parameter, np.rint(times[measured]).astype(np.int64), table[measured, column])
+            return Curve(
+                parameter, np.rint(times[measured]).astype(np.int64), table[measured, column]
+            )
 
         is_temperature = [
             name in self.profile.temperature_columns or (name[:1], name[-2:].upper()) == ("[", "C]")
