@@ -85,6 +85,8 @@ class Capture:
     """uint8, nonzero where tiles are wanted. By default, where the mask is neither 0 nor 255."""
     is_one_tile: bool = False
     """Whether the image has been fitted to the tile, and is kept however little leaf it has."""
+    source_shape: tuple[int, int] | None = None
+    """(rows, cols) of the upright picture, where the mask has another size."""
     measure: Callable[[], dict[str, float]] = dict
     """Computed measurements. Called once, after the tiles have been drawn."""
     flags: list[str] = field(default_factory=list)
@@ -107,3 +109,5 @@ class Findings:
     facts: dict[str, Any]
     flags: list[str]
     rejection: BadFile | None = None
+    unused: list[FileRow] = field(default_factory=list)
+    """Files of its plan that it turned out to do without."""

@@ -18,7 +18,9 @@ def file_rows(
     for found in findings:
         name, rejection = found.plan.capture_id, found.rejection
         checksums = found.plan.consulted | (results[name].checksums if name in results else {})
-        for path in paths_of(found.plan):
+        unused = {row.path: row for row in found.unused}
+        rows += [row._replace(checksum=checksums.get(path)) for path, row in unused.items()]
+        for path in (path for path in paths_of(found.plan) if path not in unused):
             status, reason = "used", None
             if rejection and rejection.path in (path, None) and path not in in_use:
                 status, reason = "rejected", rejection.reason

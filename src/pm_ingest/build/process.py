@@ -75,7 +75,7 @@ def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile])
             moments[:] += _moments(image, foreground[window])
             yield padded(image, tile_shape, 0)
 
-    finished = Finished(key, content=capture.content, shape=(rows, cols))
+    finished = Finished(key, content=capture.content, shape=capture.source_shape or (rows, cols))
     if tiles:
         masks = (padded(capture.mask[window], tile_shape, IGNORE) for window in windows)
         root = None if job.recipe.dry_run else job.root

@@ -57,3 +57,6 @@ class LabelmeRecipe(DuplicateSettings, AnnotationSettings, Recipe):
     tile: TileShape = with_default("tile", 512)
     min_foreground: Fraction = with_default("min_foreground", 0)
     keep_background: Fraction = option(0, "F", "Share of the pure background tiles to keep")
+    drawn_on: Literal["upright", "stored"] | None = option(
+        None, None, "Whether annotators saw photos turned by EXIF, where a JSON leaves it open"
+    )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pm_ingest.config.errors import BadFile
-from pm_ingest.config.limits import MAX_ARCHIVE_MEMBERS, MAX_FRAME_PIXELS, check_pixels
+from pm_ingest.config.limits import MAX_ARCHIVE_MEMBERS, MAX_FRAME_PIXELS, MAX_PIXELS, check_pixels
 from pm_ingest.imaging.arrays import Array
 
 if TYPE_CHECKING:
@@ -60,15 +60,18 @@ def decode_frame(data: bytes) -> Array:
         return _grey_or_rgb(np.asarray(picture if picture.mode == "L" else picture.convert("RGB")))
 
 
-def decode_jpeg(data: bytes, *, min_side: int = 0, limit: int | None = None) -> Array:
-    """Return uint8 RGB as stored, refusing any damage. `min_side` allows a quicker, smaller one."""
+def decode_jpeg(data: bytes, *, min_side: int = 0, limit: int = MAX_PIXELS) -> Array:
+    """Return uint8 RGB as stored, refusing any damage.
+
+    With `min_side`, it is halved up to three times, as long as its longer side stays that long.
+    """
     import simplejpeg
 
     with decoding("JPEG"):
         rows, cols, _, _ = simplejpeg.decode_jpeg_header(data, strict=True)
-        check_pixels(rows, cols, *([limit] if limit else []))
-        shrink = min(1.0, min_side / max(rows, cols))
-        least = {"min_height": int(rows * shrink), "min_width": int(cols * shrink)}
+        check_pixels(rows, cols, limit)
+        shrink = next((n for n in (8, 4, 2) if 0 < n * min_side <= max(rows, cols)), 1)
+        least = {"min_height": math.ceil(rows / shrink), "min_width": math.ceil(cols / shrink)}
         rgb: Array = simplejpeg.decode_jpeg(data, strict=True, **least)
         return rgb
 

@@ -1,7 +1,8 @@
 """The JSON that every generation of labelme, and X-AnyLabeling, writes."""
 
 import binascii
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
@@ -10,7 +11,11 @@ from pm_ingest.config.limits import MAX_SHAPES
 from pm_ingest.formats.text import decode_text
 
 
-class Shape(BaseModel):
+class _Unread(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Shape(_Unread):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     label: str
@@ -18,16 +23,24 @@ class Shape(BaseModel):
     """(x, y), possibly outside the image."""
     shape_type: str | None = None
     mask: str | None = None
+    difficult: Any = None
+    """Only X-AnyLabeling writes this key."""
 
 
-class Annotation(BaseModel):
-    """One file. Unknown keys are legal, and left unread."""
+class ImageReference(BaseModel):
+    """The little of a file that says where its picture is. Unknown keys are legal."""
 
     model_config = ConfigDict(defer_build=True)
 
-    shapes: Annotated[list[Shape], Field(max_length=MAX_SHAPES)]
+    shapes: Sequence[_Unread]
     image_path: str | None = Field(None, alias="imagePath")
     image_data: bytes | None = Field(None, alias="imageData")
+
+
+class Annotation(ImageReference):
+    """One whole file."""
+
+    shapes: Annotated[list[Shape], Field(max_length=MAX_SHAPES)]
     height: int | None = Field(None, alias="imageHeight")
     width: int | None = Field(None, alias="imageWidth")
     version: Any = None
@@ -46,11 +59,22 @@ class NotAnAnnotation(BadFile):
     """Sound JSON, but of some other kind."""
 
 
+Model = TypeVar("Model", bound=ImageReference)
+
+
 def read_annotation(data: bytes) -> Annotation:
+    return _read(Annotation, data)
+
+
+def read_image_reference(data: bytes) -> ImageReference:
+    return _read(ImageReference, data)
+
+
+def _read(model: type[Model], data: bytes) -> Model:
     # Detecting the encoding of megabytes of embedded image would take longer than all the rest.
     is_plain = data.isascii() and b"\0" not in data[:4]
     try:
-        return Annotation.model_validate_json(data if is_plain else decode_text(data))
+        return model.model_validate_json(data if is_plain else decode_text(data))
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
         if problem["type"] == "json_invalid":

@@ -39,15 +39,8 @@ class DrawnMask:
     flags: list[str]
     class_pixels: list[int]
     """By class id, background first."""
-
-    @property
-    def severity_pct(self) -> float | None:
-        """The share of the leaf, class 1 and all later ones, that the later ones cover."""
-        leaf = sum(self.class_pixels[LEAF:])
-        has_lesion_class = len(self.class_pixels) > LEAF + 1
-        return (
-            100 * sum(self.class_pixels[LEAF + 1 :]) / leaf if leaf and has_lesion_class else None
-        )
+    severity_pct: float | None
+    """The share of all classes together that is not the leaf class."""
 
 
 def label_key(label: str) -> str:
@@ -83,7 +76,16 @@ def draw_mask(
         flags.append("empty_annotation")
     elif label_key(settings.classes[0]) == "leaf" and _has_lesion_off_leaf(by_class, image_shape):
         flags.append("spores_outside_leaf")
-    return DrawnMask(mask, flags, class_pixels)
+    return DrawnMask(mask, flags, class_pixels, _severity_pct(class_pixels, settings.classes))
+
+
+def _severity_pct(class_pixels: list[int], classes: Sequence[str]) -> float | None:
+    """The leaf is the class of that name, or the first of exactly two."""
+    names, drawn = [label_key(name) for name in classes], class_pixels[LEAF:]
+    if not sum(drawn) or len(names) < 2 or (len(names) > 2 and "leaf" not in names):
+        return None
+    healthy = drawn[names.index("leaf") if "leaf" in names else 0]
+    return 100 * (sum(drawn) - healthy) / sum(drawn)
 
 
 def _canvas_on(mask: Array) -> ImageDraw.ImageDraw:

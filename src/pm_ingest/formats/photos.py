@@ -47,9 +47,14 @@ class Photo:
                 return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
             return np.asarray(picture.convert("RGB"))
 
+    def decoded(self) -> "Photo":
+        """Decode now, so that damage is found while it is known which file this is."""
+        self.stored()
+        return self
+
     def stored(self, min_side: int = 0) -> Array:
         """The pixels as stored. With `min_side`, the longer side may shrink toward it."""
-        if min_side and self.data.startswith(JPEG_START):
+        if 0 < 2 * min_side <= max(self.stored_shape) and self.data.startswith(JPEG_START):
             return decode_jpeg(self.data, min_side=min_side)
         return self._whole
 
@@ -94,6 +99,17 @@ def orient(pixels: Array, orientation: int) -> Array:
         pixels = cv2.transpose(pixels)
     flip = {2: 1, 3: -1, 4: 0, 7: -1}.get(orientation)
     return pixels if flip is None else cv2.flip(pixels, flip)
+
+
+def orient_window(pixels: Array, orientation: int, window: tuple[slice, slice]) -> Array:
+    """`orient(pixels, orientation)[window]`, without turning the rest."""
+    rows, cols = window[::-1] if orientation > 4 else window
+    height, width = pixels.shape[:2]
+    if orientation in (3, 4, 6, 7):
+        rows = slice(height - rows.stop, height - rows.start)
+    if orientation in (2, 3, 7, 8):
+        cols = slice(width - cols.stop, width - cols.start)
+    return orient(pixels[rows, cols], orientation)
 
 
 def _seconds(exif_time: str) -> float | None:

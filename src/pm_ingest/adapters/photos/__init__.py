@@ -1,0 +1,1 @@
+"""Photos of one leaf on a plain backdrop."""
