@@ -17,7 +17,7 @@ from pydantic import (
 from pm_ingest.config.errors import did_you_mean
 from pm_ingest.config.labelme import AnnotationSettings
 from pm_ingest.config.limits import MAX_FRAME_PIXELS
-from pm_ingest.config.options import Names
+from pm_ingest.config.options import Names, Repeated
 from pm_ingest.config.profile import Profile
 from pm_ingest.config.recipe import RUN, MaskedRecipe, Recipe, option
 
@@ -146,6 +146,43 @@ class PolarRecipe(AnnotationSettings, StokesSettings, MaskedRecipe):
                     f"choose from {', '.join(CHANNEL_UNITS)}"
                 )
         return names
+
+
+class PreviewSettings(StokesSettings):
+    """The options of `pm-ingest preview`."""
+
+    source: Path
+    out: Path | None = option(None, "DIR", "Where to write them. Default: beside the frames")
+    dop_max: float = option(0.5, "F", "The DoP at the top of the colour scale", ge=0.001, le=1)
+    exclude: Repeated = option((), "GLOB", "Leave these files alone")
+
+
+class CalibrateSettings(FrameSettings):
+    """The options of `pm-ingest calibrate`."""
+
+    dark: Path | None = option(None, "DIR", "Frames with the lens capped, at the leaves' exposure")
+    flat: Path | None = option(None, "DIR", "Frames of even, unpolarized light")
+    sweep: Path | None = option(
+        None, "DIR", "Frames through a turning polarizer, named by its angle: angle_10.png"
+    )
+    sweep_zero: float = option(
+        0,
+        "DEGREES",
+        "Where the polarizer's 0 points, counter-clockwise from horizontal",
+        ge=-360,
+        le=360,
+    )
+    clockwise: bool = option(False, None, "The sweep's angles grow clockwise in the picture")
+    out: Path = option(..., "FILE", "The calibration to write, such as camera.npz  [required]")
+    as_json: bool = option(False, None, "Print the report as JSON", alias="json")
+
+    @model_validator(mode="after")
+    def _check_paths(self) -> Self:
+        if not (self.dark or self.flat or self.sweep):
+            raise ValueError("give one or more of --dark, --flat and --sweep")
+        if self.out.suffix.lower() != ".npz":
+            raise ValueError(f"--out {self.out}: name a file that ends in .npz, such as camera.npz")
+        return self
 
 
 class PolarProfile(Profile):

@@ -12,7 +12,7 @@ from pm_ingest.imaging.arrays import Array
 
 # By mask id (cloth, healthy tissue, mildew): S0 as a share of the full scale, and DoP. Waxy
 # tissue polarizes what it reflects; powder scatters more light, and polarizes it less.
-_S0, _DOP = np.float32([0.07, 0.6, 1.1]), np.float32([0.04, 0.28, 0.09])  # type: ignore[arg-type]
+_S0, _DOP = np.array([[0.07, 0.6, 1.1], [0.04, 0.28, 0.09]], np.float32)
 _MOST_PUSTULES = 60  # on one leaf
 
 
@@ -31,7 +31,7 @@ def simulate_polar_scene(
 ) -> PolarScene:
     """Lay two or three leaves side by side. `infection` runs from 0, healthy, to 1."""
     random = np.random.default_rng(seed)
-    leaves = int(random.integers(2, 4)) if min(shape) >= 256 else 1
+    leaves = int(random.integers(2, 4)) if shape[0] >= 256 else 1
     tilt = random.uniform(-0.12, 0.12)
     shapes = [
         outline
@@ -59,7 +59,7 @@ def _leaf(
     """One blade that runs from left to right at `level` of the height, then its pustules."""
     rows, cols = shape
     start, length = random.uniform(0.04, 0.12), random.uniform(0.72, 0.85)
-    half_width = max(random.uniform(0.035, 0.05), min(8 / rows, 0.2))
+    half_width = random.uniform(0.035, 0.05) * (1 if rows >= 1024 else 2 if rows >= 256 else 5)
     bend = random.uniform(-0.1, 0.1)
 
     def outline(label: str, along: Array, across: Array) -> Shape:

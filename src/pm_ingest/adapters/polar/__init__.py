@@ -1,0 +1,1 @@
+"""Micro-polarizer cameras, such as the LUCID PHX050S-P."""

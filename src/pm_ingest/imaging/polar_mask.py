@@ -1,0 +1,86 @@
+"""Finding leaves on black cloth.
+
+Mildew can be as much brighter than healthy tissue as tissue is than cloth, and the folds of the
+cloth brighter than the rest of it. So the cut is not the best single one, but the lowest that
+falls in a gap between two levels: a leaf has a sharp edge, whereas a fold fades.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.outlines import keep_leaves
+
+_OVERVIEW_SIDE = 96
+_PEDESTAL = 0.03  # of the brightest tissue: keeps the noise of near-black pixels from counting
+_LEAST_CONTRAST = np.log(1.5)
+_MOST_IN_GAP = 0.25  # of the smaller class
+_BRIGHTEST_CLOTH = 0.12  # of the full scale
+
+
+class LeavesOnCloth(NamedTuple):
+    mask: Array
+    """uint8, 1 on leaves."""
+    doubt: str | None = None
+    """A flag for the capture."""
+
+
+class _Cut(NamedTuple):
+    level: float
+    has_contrast: bool
+    is_in_gap: bool
+    darker: int
+    """How many of the values lie below it."""
+
+
+def find_leaves_on_cloth(brightness: Array, full_scale: int) -> LeavesOnCloth:
+    """Mask a (rows, cols) image of unsigned counts."""
+    step = max(1, min(brightness.shape) // _OVERVIEW_SIDE)
+    counts = np.sort(brightness[::step, ::step].astype(np.float32), axis=None)
+    pedestal = max(_PEDESTAL * float(counts[-1 - len(counts) // 500]), 1)
+    cut = _cut_above_cloth(np.log(counts + pedestal, dtype=np.float64))
+    if cut is None:
+        is_lit = counts[len(counts) // 2] > _BRIGHTEST_CLOTH * full_scale
+        return LeavesOnCloth(
+            np.full(brightness.shape, is_lit, np.uint8), "no_cloth" if is_lit else "no_leaf"
+        )
+    lit = brightness > int(np.exp(cut.level) - pedestal)
+    mask, leaves = keep_leaves(lit.view(np.uint8))
+    doubt = None if cut.is_in_gap else "uncertain_leaf_mask"
+    return LeavesOnCloth(mask, doubt if leaves else "no_leaf")
+
+
+def _cut_above_cloth(levels: Array) -> _Cut | None:
+    """`levels` are sorted logarithms."""
+    main = _best_cut(levels)
+    if main is None:
+        return None
+    lower, upper = _best_cut(levels[: main.darker]), _best_cut(levels[main.darker :])
+    if lower and 2 * lower.darker < main.darker:
+        lower = None  # most of it is the cloth, and this is something darker still
+    clear = [cut for cut in (lower, main, upper) if cut and cut.has_contrast and cut.is_in_gap]
+    # A cut within the bright class may part mildew from tissue, unless the rest is all cloth.
+    if clear and not (clear[0] is upper and main.has_contrast and 2 * main.darker > len(levels)):
+        return clear[0]
+    return main if main.has_contrast else None
+
+
+def _best_cut(levels: Array) -> _Cut | None:
+    """Otsu's two classes, cut halfway between their medians."""
+    if levels[0] == levels[-1]:
+        return None
+    below = np.arange(1, len(levels))
+    between = np.cumsum(levels - levels.mean())[:-1] ** 2 / (below * below[::-1])
+    darker = int(between.argmax()) + 1
+    dark, bright = levels[darker // 2], levels[(darker + len(levels)) // 2]
+    gap_start, gap_end = np.searchsorted(levels, np.linspace(dark, bright, 4)[1:3])
+    is_in_gap = gap_end - gap_start < _MOST_IN_GAP * min(darker, len(levels) - darker)
+    return _Cut((dark + bright) / 2, bright - dark > _LEAST_CONTRAST, is_in_gap, darker)
+
+
+def near_saturated(counts: Array, level: int, reach: int) -> Array:
+    """uint8, 1 within `reach` pixels of a count of `level` or more."""
+    saturated: Array = (counts >= level).view(np.uint8)
+    return cv2.dilate(saturated, np.ones((2 * reach + 1,) * 2, np.uint8)) if reach else saturated
