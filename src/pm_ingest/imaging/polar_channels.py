@@ -16,7 +16,9 @@ _VALUES_SORTED_AT_ONCE = 2**18
 
 def degree_of_polarization(s0: Array, s1: Array, s2: Array) -> Array:
     """In [0, 1], and 0 where there is no light, as after subtracting a dark frame."""
-    dop: Array = cv2.magnitude(s1, s2)
+    dop: Array = s1 * s1  # not cv2.magnitude, whose last bit depends on the address in memory
+    dop += s2 * s2
+    np.sqrt(dop, out=dop)
     if s0.min() < _NO_LIGHT:
         s0 = np.where(s0 < _NO_LIGHT, np.float32(np.inf), s0)
     dop /= s0

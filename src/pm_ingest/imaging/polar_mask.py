@@ -17,6 +17,7 @@ _OVERVIEW_SIDE = 96
 _PEDESTAL = 0.03  # of the brightest tissue: keeps the noise of near-black pixels from counting
 _LEAST_CONTRAST = np.log(1.5)
 _MOST_IN_GAP = 0.25  # of the smaller class
+_MOST_OF_BORDER = 0.35  # if more of it is bright, the backdrop is no black cloth
 _BRIGHTEST_CLOTH = 0.12  # of the full scale
 
 
@@ -48,7 +49,9 @@ def find_leaves_on_cloth(brightness: Array, full_scale: int) -> LeavesOnCloth:
         )
     lit = brightness > int(np.exp(cut.level) - pedestal)
     mask, leaves = keep_leaves(lit.view(np.uint8))
-    doubt = None if cut.is_in_gap else "uncertain_leaf_mask"
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    is_clear = cut.is_in_gap and border.mean() < _MOST_OF_BORDER
+    doubt = None if is_clear else "uncertain_leaf_mask"
     return LeavesOnCloth(mask, doubt if leaves else "no_leaf")
 
 

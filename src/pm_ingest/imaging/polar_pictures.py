@@ -20,7 +20,7 @@ def preview_pictures(channels: Array, dop_max: float) -> tuple[Array, Array, Arr
     """
     s0, dop, aop = cv2.split(channels)
     white = max(float(np.quantile(s0[::3, ::3], 0.999)), 1)
-    light = cv2.convertScaleAbs(cv2.max(s0, 0.0), alpha=255 / white)  # type: ignore[call-overload]
+    light = cv2.convertScaleAbs(cv2.max(s0, 0.0), alpha=255 / white)
     hue = cv2.convertScaleAbs(aop, alpha=180 / np.pi)
     hsv = cv2.merge([hue, np.full_like(hue, 220), cv2.LUT(light, _BRIGHTENED)])
     dop_bgr = cv2.applyColorMap(cv2.convertScaleAbs(dop, alpha=255 / dop_max), cv2.COLORMAP_VIRIDIS)

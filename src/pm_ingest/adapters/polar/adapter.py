@@ -114,7 +114,7 @@ class PolarAdapter(Adapter):
 
     def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
         reject_misplaced_annotations(findings)
-        return keep_one_scale(findings, settled)
+        return keep_one_scale(findings, settled) + _doubtful_masks(findings)
 
 
 def _ignore_saturated(mask: Array, foreground: Array, saturated: Array | None) -> bool:
@@ -124,6 +124,16 @@ def _ignore_saturated(mask: Array, foreground: Array, saturated: Array | None) -
     on_leaf = cv2.min(saturated, foreground, dst=saturated)
     cv2.bitwise_or(mask, cv2.threshold(on_leaf, 0, IGNORE, cv2.THRESH_BINARY, dst=on_leaf)[1], mask)
     return cv2.hasNonZero(on_leaf)
+
+
+def _doubtful_masks(findings: Sequence[Findings]) -> list[Notice]:
+    names = [
+        found.plan.capture_id
+        for found in findings
+        if not found.rejection and {"no_leaf", "uncertain_leaf_mask"}.intersection(found.flags)
+    ]
+    message = "Not plainly leaves on black cloth; annotate them, or give --leaf-mask none"
+    return [Notice(kind="doubtful_leaf_mask", message=message, items=names)] if names else []
 
 
 def _calibration_frames_among(plans: Sequence[CapturePlan]) -> list[Notice]:

@@ -156,10 +156,11 @@ def _read_dumps(source: SourceTree) -> list[_Dump]:
     dumps = []
     for path, listed in source.files.items():
         if suffix_of(path) == ".txt" and listed.size <= MAX_DUMP_BYTES:
-            file = source.read(path)
+            checksum = ""
             try:
-                if facts := read_settings_dump(file.data):
-                    dumps.append(_Dump(path, file.checksum, facts))
+                _, data, checksum = source.read(path)
+                if facts := read_settings_dump(data):
+                    dumps.append(_Dump(path, checksum, facts))
             except BadFile as error:
-                dumps.append(_Dump(path, file.checksum, error))
+                dumps.append(_Dump(path, checksum, error))
     return dumps
