@@ -56,6 +56,10 @@ class CapturePlan:
     rejection: BadFile | None = None
     """Why it cannot be used, where that is known without reading it."""
 
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys([*self.files.values(), *self.consulted]))
+
 
 @dataclass
 class Discovery:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pm_ingest.adapters.capture import Findings
-from pm_ingest.build.discover import Survey, paths_of
+from pm_ingest.build.discover import Survey
 from pm_ingest.build.process import Processed
 from pm_ingest.store.records import FileRow
 
@@ -14,13 +14,13 @@ def file_rows(
     """One row for each file and capture that it serves."""
     rows = list(survey.files)
     # A dark frame that good captures share is not at fault for a bad one.
-    in_use = {path for found in findings if not found.rejection for path in paths_of(found.plan)}
+    in_use = {path for found in findings if not found.rejection for path in found.plan.paths}
     for found in findings:
         name, rejection = found.plan.capture_id, found.rejection
         checksums = found.plan.consulted | (results[name].checksums if name in results else {})
         unused = {row.path: row for row in found.unused}
         rows += [row._replace(checksum=checksums.get(path)) for path, row in unused.items()]
-        for path in (path for path in paths_of(found.plan) if path not in unused):
+        for path in (path for path in found.plan.paths if path not in unused):
             status, reason = "used", None
             if rejection and rejection.path in (path, None) and path not in in_use:
                 status, reason = "rejected", rejection.reason

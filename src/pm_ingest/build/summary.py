@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pm_ingest.build.cache import Finished
-from pm_ingest.build.discover import Survey, paths_of
+from pm_ingest.build.discover import Survey
 from pm_ingest.build.split import Assignment
 from pm_ingest.config.errors import IngestError
 from pm_ingest.store.census import count_splits, flagged_captures
@@ -104,7 +104,7 @@ def summarise(
         summary.bytes += copies * sum(done.shard.bytes for done in assignment.train if done.shard)
         shown = ("capture_id", "sample_id", "label", "split", "tile_count")
         summary.mapping = [
-            {name: getattr(capture.row, name) for name in shown} | {"files": paths_of(capture.plan)}
+            {name: getattr(capture.row, name) for name in shown} | {"files": capture.plan.paths}
             for capture in assignment.captures
         ]
     return summary

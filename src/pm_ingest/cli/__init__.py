@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from pm_ingest import __version__
-from pm_ingest.config.errors import IngestError, explain_os_error
+from pm_ingest.config.errors import IngestError, explain_os_error, printable
 
 # The module of cli/ that defines each command under its own name, and its line in --help.
 COMMANDS = {
@@ -61,7 +61,7 @@ class _Commands(click.Group):
             raise
         except (IngestError, OSError) as error:
             message = explain_os_error(error) if isinstance(error, OSError) else str(error)
-            click.echo(f"Error: {message}", err=True)
+            click.echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
             if wants_json:
                 click.echo(json.dumps({"status": "failed", "error": message}))
             ctx.exit(getattr(error, "exit_status", 1))

@@ -1,7 +1,6 @@
 """Summaries as text for a terminal."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from tqdm import tqdm
 
+from pm_ingest.config.errors import printable
 from pm_ingest.store.records import Notice
 
 if TYPE_CHECKING:
@@ -35,9 +35,8 @@ def finish(run: Callable[[], "Summary"], *, as_json: bool) -> None:
 
 
 def echo_lines(lines: Iterable[str], *, err: bool = False) -> None:
-    """Print, with control characters in users' text shown and not obeyed."""
     for line in lines:
-        click.echo(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda m: repr(m[0])[1:-1], line), err=err)
+        click.echo(printable(line), err=err)
 
 
 def summary_lines(summary: "Summary") -> list[str]:

@@ -53,7 +53,8 @@ class FluorcamProfile(Profile):
     """How FluorCam software and labs name things."""
 
     parameters: dict[str, list[str]] = Field(description="Canonical name: its other spellings")
-    id_columns: list[str] = Field(description="Headings of the column that names areas")
+    id_columns: list[str] = Field(description="Headings of the column that names leaves")
+    area_columns: list[str] = Field(description="Headings of the column that names areas")
     note_columns: list[str] = Field(description="Headings that are neither id nor parameter")
     time_columns: dict[str, float] = Field(description="Kinetics heading: microseconds a unit")
     temperature_columns: list[str]

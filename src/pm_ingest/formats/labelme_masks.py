@@ -71,7 +71,7 @@ def draw_mask(
     for class_id, shape in by_class if settings.draw_order == "class" else drawable:
         _paint(canvas, mask, shape, class_id)
 
-    class_pixels = _count_classes(mask, len(settings.classes))
+    class_pixels = count_classes(mask, len(settings.classes))
     if not any(class_pixels[LEAF:]):
         flags.append("empty_annotation")
     elif label_key(settings.classes[0]) == "leaf" and _has_lesion_off_leaf(by_class, image_shape):
@@ -95,7 +95,7 @@ def _canvas_on(mask: Array) -> ImageDraw.ImageDraw:
     return ImageDraw.Draw(image)
 
 
-def _count_classes(mask: Array, classes: int) -> list[int]:
+def count_classes(mask: Array, classes: int) -> list[int]:
     at_least = [mask.size, cv2.countNonZero(mask)]
     col, row, width, height = cv2.boundingRect(mask)
     drawn = mask[row : row + height, col : col + width]
@@ -144,6 +144,9 @@ def _paint(canvas: ImageDraw.ImageDraw, mask: Array, shape: Shape, ink: int) -> 
     elif kind == "mask":
         patch = decode_class_ids(decode_base64(shape.mask or "", "mask")) > 0
         row, col = round(y), round(x)
+        if all(value.is_integer() for point in points for value in point):  # such a box also crops
+            right, bottom = map(int, points[-1])
+            patch = patch[: max(bottom - row + 1, 0), : max(right - col + 1, 0)]
         patch = patch[max(-row, 0) :, max(-col, 0) :]
         under = mask[max(row, 0) :, max(col, 0) :][: patch.shape[0], : patch.shape[1]]
         under[patch[: under.shape[0], : under.shape[1]]] = ink

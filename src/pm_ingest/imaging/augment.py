@@ -56,7 +56,7 @@ def augment_tile(
         image, mask = cv2.flip(image, 1), cv2.flip(mask, 1)
         done.append("flip")
     if quarter_turns:
-        image, mask = (cv2.rotate(array, _QUARTER_TURNS[quarter_turns]) for array in (image, mask))
+        image, mask = _turn(image, quarter_turns), _turn(mask, quarter_turns)
         done.append(f"turn={90 * quarter_turns}")
     if augmentation.changes_colour:
         image = jitter_colours(image, augmentation, random, done)
@@ -69,6 +69,12 @@ def augment_tile(
     image = image.reshape(*mask.shape, len(channels))  # OpenCV drops an axis of length 1
     image = turn_polarization(image, channels, flipped, 90 * quarter_turns + angle)
     return image, mask, " ".join(done) or "none"
+
+
+def _turn(array: Array, quarter_turns: int) -> Array:
+    if array.ndim == 3 and array.shape[2] > 4:  # more than OpenCV, which is faster, can turn
+        return np.ascontiguousarray(np.rot90(array, quarter_turns))
+    return cv2.rotate(array, _QUARTER_TURNS[quarter_turns])
 
 
 def _warp(

@@ -92,11 +92,11 @@ def _lies_on_something_glowing(glowing: Array, core: Array) -> bool:
 
 
 def _trim_blur(leaves: Array, signal: Array, backdrop: float) -> None:
-    """Move the edge in to half height. Blur beyond it gives ratios that belong to no tissue."""
+    """Trim the blur around the edge, which gives ratios that belong to no tissue."""
     square = np.ones((2 * _RIM_PX + 1,) * 2, np.uint8)
     rim = leaves - cv2.erode(leaves, square)
     rows, cols = np.divmod(np.flatnonzero(rim.view(bool)), rim.shape[1])
-    nearby = cv2.dilate(signal, square)[rows, cols]
-    # Under half, since noise lifts the brightest of 49 pixels.
-    is_blur = signal[rows, cols] - backdrop < 0.42 * (nearby - backdrop)
+    # Blur falls steeply from pixel to pixel. Mildew on the margin is as dim, but level.
+    nearby = cv2.dilate(signal, np.ones((3, 3), np.uint8))[rows, cols]
+    is_blur = signal[rows, cols] - backdrop < 0.45 * (nearby - backdrop)
     leaves[rows[is_blur], cols[is_blur]] = 0

@@ -1,4 +1,4 @@
-"""Rows to and from Parquet.
+"""Rows to Parquet.
 
 Columns are built from buffers because `pyarrow.array` imports pandas, which takes as long as
 ingesting thirty leaves.
@@ -40,11 +40,6 @@ def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Sequence[Any]]) -> 
         while batch := list(itertools.islice(remaining, _ROWS_AT_ONCE)):
             columns = map(_column, zip(*batch, strict=True), schema.types)
             writer.write_table(pa.Table.from_arrays(list(columns), schema=schema))
-
-
-def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
-    with pq.ParquetFile(path) as file:
-        return file.read(columns, use_threads=False)
 
 
 def _column(values: Sequence[Any], kind: pa.DataType) -> pa.Array:

@@ -1,7 +1,5 @@
 """`open_dataset`: tiles of a published version, for any training code."""
 
-import zipfile
-import zlib
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,10 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pm_ingest.config.augmentation import Augmentation, augmentation_of
-from pm_ingest.config.errors import DatasetError, UsageError
+from pm_ingest.config.errors import UsageError
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import SPLITS, UNASSIGNED, TileRow
-from pm_ingest.store.shards import StoredArray, Tiles, load_tiles, locate_arrays
+from pm_ingest.store.shards import (
+    SHARD_DAMAGE,
+    StoredArray,
+    Tiles,
+    damaged_shard,
+    load_tiles,
+    locate_arrays,
+)
 from pm_ingest.store.versions import Version, open_version
 
 if TYPE_CHECKING:
@@ -206,11 +211,8 @@ class _ShardCache:
             if shard not in self._located:
                 self._located[shard] = str(self._root / shard), locate_arrays(self._root / shard)
             return load_tiles(*self._located[shard])
-        except (FileNotFoundError, zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
-            raise DatasetError(
-                f"{self._root / shard}: missing or damaged ({error}). If its version was not "
-                "pruned, `pm-ingest verify` says how to rebuild it"
-            ) from None
+        except SHARD_DAMAGE as error:
+            raise damaged_shard(self._root / shard, error) from None
 
     def _is_full(self, newest: str) -> bool:
         if self._located[newest][1] is not None:

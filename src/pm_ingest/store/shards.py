@@ -5,6 +5,7 @@ import math
 import mmap
 import struct
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -14,10 +15,13 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import xxhash
 
+from pm_ingest.config.errors import DatasetError
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.checksums import checksum_of_file
 from pm_ingest.store.records import ShardRow
 from pm_ingest.store.writing import move_into_place, scratch_path
+
+SHARD_DAMAGE = (FileNotFoundError, zipfile.BadZipFile, zlib.error, KeyError, ValueError)
 
 _ALIGNMENT = 64
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of name and extra field
@@ -54,7 +58,7 @@ def write_shard(
             for name, tiles in (("image.npy", images), ("mask.npy", masks)):
                 entry = _entry(name, stream.length, compress)
                 with archive.open(entry, "w", force_zip64=True) as member:
-                    _write_stack(member, count, tiles)
+                    write_stack(member, count, tiles)
     digest = stream.digest.hexdigest()
     shard = ShardRow(f"shards/{digest[:2]}/{digest}.npz", digest, stream.length)
     if root and scratch:
@@ -82,7 +86,7 @@ def _entry(name: str, offset: int, compress: bool) -> zipfile.ZipInfo:
     return entry
 
 
-def _write_stack(member: IO[bytes], count: int, tiles: Iterable[Array]) -> None:
+def write_stack(member: IO[bytes], count: int, tiles: Iterable[Array]) -> None:
     for index, tile in enumerate(tiles):
         if index == 0:
             header = {"descr": tile.dtype.str, "fortran_order": False}
@@ -139,4 +143,14 @@ def load_tiles(path: Path | str, stored: tuple[StoredArray, ...] | None) -> Tile
 
 
 def read_shard(path: Path) -> Tiles:
-    return load_tiles(path, locate_arrays(path))
+    try:
+        return load_tiles(path, locate_arrays(path))
+    except SHARD_DAMAGE as error:
+        raise damaged_shard(path, error) from None
+
+
+def damaged_shard(path: Path, cause: Exception) -> DatasetError:
+    return DatasetError(
+        f"{path}: missing or damaged ({cause}). If its version was not pruned, "
+        "`pm-ingest verify` says how to rebuild it"
+    )

@@ -12,14 +12,19 @@ from pm_ingest.store.shards import is_intact
 from pm_ingest.store.versions import Version
 
 
+def damaged_tables(version: Version) -> list[str]:
+    paths = {name: version.folder / f"{name}.parquet" for name in TABLES}
+    return [
+        f"{path}: missing or changed; restore it from a backup"
+        for name, path in paths.items()
+        if not path.is_file()
+        or checksum_of_file(path) != version.manifest.table_checksums.get(name)
+    ]
+
+
 def verify_version(version: Version) -> list[str]:
     """Return what is wrong with a version: nothing, if it is whole."""
-    problems = []
-    for name in TABLES:
-        path = version.folder / f"{name}.parquet"
-        if not path.is_file() or checksum_of_file(path) != version.manifest.table_checksums[name]:
-            problems.append(f"{path}: missing or changed; restore it from a backup")
-    if problems:
+    if problems := damaged_tables(version):
         return problems
     shards, tiles = version.rows(ShardRow), version.rows(TileRow)
     capture_of = {tile.shard: tile.capture_id for tile in tiles}

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,6 +13,7 @@ from pm_ingest.store.records import FORMAT_VERSION, TABLES, Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
 OUTPUT_MARKER = ".pm-ingest-output"
 """An empty file of this name keeps a folder of ours from being ingested as a source."""
@@ -33,13 +35,25 @@ class Version:
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> "pa.Table":
         """One of captures, tiles, measurements, files, splits and shards."""
-        import pyarrow as pa
+        with self._open(name) as file:
+            return file.read(columns, use_threads=False)
 
-        from pm_ingest.store.parquet import read_table
+    def batches(
+        self, name: str, columns: Sequence[str] | None = None
+    ) -> Iterator["pa.RecordBatch"]:
+        """A table in pieces, for one that may have millions of rows."""
+        with self._open(name) as file:
+            yield from file.iter_batches(65_536, columns=columns, use_threads=False)
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator["pq.ParquetFile"]:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
 
         path = self.folder / f"{name}.parquet"
         try:
-            return read_table(path, columns)
+            with pq.ParquetFile(path) as file:
+                yield file
         except (FileNotFoundError, pa.ArrowInvalid) as error:
             raise DatasetError(f"{path}: missing or damaged ({error}); restore it") from None
 

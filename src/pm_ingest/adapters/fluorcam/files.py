@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from pm_ingest.adapters.fluorcam.names import Vocabulary
 from pm_ingest.adapters.fluorcam.parameters import is_intensity
@@ -88,12 +87,10 @@ def _is_picture(location: str, parameter: str | None) -> bool:
         return False
     from PIL import Image
 
-    with Path(location).open("rb") as file:
-        try:
-            mode = Image.open(file).mode
-        except Exception:  # it will be rejected, with the cause, when it is read in full
-            return suffix_of(location) not in (".tif", ".tiff") and not is_intensity(
-                parameter or ""
-            )
+    try:
+        with Image.open(location) as picture:
+            mode = picture.mode
+    except Exception:  # the cause will be given when it is read in full
+        return suffix_of(location) not in (".tif", ".tiff") and not is_intensity(parameter or "")
     may_be_counts = is_intensity(parameter) if parameter else suffix_of(location).startswith(".tif")
     return mode in ("RGB", "RGBA", "P") or (mode == "L" and not may_be_counts)

@@ -122,7 +122,7 @@ def _without_pixels(
         clashes = earlier and area.clashes_with(Area("", earlier.exported, list(earlier.curves)))
         if clashes or capture_id in taken:  # as with day1.TXT beside a different day1.xlsx
             capture_id = posixpath.join(table.path, area.part, area.name.strip("/"))
-        is_default = vocabulary.is_default_area_name(area.name)
+        is_default = not area.names_a_leaf and vocabulary.is_default_area_name(area.name)
         sample_id = f"{stem_of(table.path)}/{area.name}" if is_default else area.name
         _add(plans.setdefault(capture_id, CapturePlan(capture_id, sample_id)), table, area)
     return list(plans.values())

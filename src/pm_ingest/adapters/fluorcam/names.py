@@ -26,7 +26,7 @@ class Vocabulary:
             for key, name in self._canonical.items()
             if name not in ("QY_max", "dark", "mask")
         } | {"fvfm": "Fv/Fm"}
-        self._id_keys = [spelling_key(name) for name in profile.id_columns]
+        self._id_keys = [spelling_key(name) for name in profile.id_columns + profile.area_columns]
 
     def parameter(self, spelling: str) -> str | None:
         """The canonical name, if the spelling is known."""
@@ -41,6 +41,9 @@ class Vocabulary:
     def id_column(self, headings: list[str]) -> int | None:
         keys = [spelling_key(heading) for heading in headings]
         return next((keys.index(key) for key in self._id_keys if key in keys), None)
+
+    def names_leaves(self, heading: str) -> bool:
+        return spelling_key(heading) in self._id_keys[: len(self.profile.id_columns)]
 
     def is_default_area_name(self, name: str) -> bool:
         return any(pattern.fullmatch(name) for pattern in self.profile.default_area_names)

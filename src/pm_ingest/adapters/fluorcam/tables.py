@@ -26,6 +26,8 @@ class Area:
     curves: list[Curve] = field(default_factory=list)
     part: str = ""
     """The worksheet or measuring round that tells it from others of its name in the file."""
+    names_a_leaf: bool = False
+    """Whether a column such as Plant ID named it, so that even `7` is one leaf in every file."""
 
     def clashes_with(self, other: "Area") -> bool:
         same_curve = {c.parameter for c in self.curves} & {c.parameter for c in other.curves}
@@ -44,7 +46,7 @@ def read_areas(data: bytes, vocabulary: Vocabulary, file_name: str = "") -> list
     sheets = [(t.name, list(_Reader(t, vocabulary, file_name).areas())) for t in tables]
     merged: dict[tuple[str, str], Area] = {}
     for area in (area for _, areas in sheets for area in areas):
-        whole = merged.setdefault((area.part, area.name), Area(area.name, part=area.part))
+        whole = merged.setdefault((area.part, area.name), replace(area, values={}, curves=[]))
         if whole.clashes_with(area):
             # Worksheets that repeat a parameter are separate measurements, such as days.
             return [
@@ -69,7 +71,7 @@ class _Reader:
         self._drop_empty_columns()
         for index, (_, row) in enumerate(self.lines[:200]):
             headings, below = [cell_text(cell) for cell in row], self.lines[index + 1 :]
-            if len(row) < 2 or not below:
+            if len(row) < 2:
                 continue
             known = [self._is_parameter(heading) for heading in headings]
             if spelling_key(headings[0]) in self.time_units and "[" in headings[0]:
@@ -79,7 +81,7 @@ class _Reader:
                 if not is_headed:
                     raise BadFile(f"row {self.lines[index][0]}: no row of area names is above it")
                 return self._parameters_in_rows(self._top_of_block(index))
-            if any(known[1:]) and any(map(looks_numeric, below[0][1] + below[-1][1])):
+            if below and any(known[1:]) and any(map(looks_numeric, below[0][1] + below[-1][1])):
                 return self._parameters_in_columns(headings, below)
         if self.named_for:
             return self._one_parameter(self.named_for)
@@ -174,6 +176,7 @@ class _Reader:
         areas = []
         for position, (line, _) in enumerate(body, start=1):
             area = Area(self._area_names([columns[id_column][position]], line)[0])
+            area.names_a_leaf = self.vocabulary.names_leaves(headings[id_column])
             for i in measured:
                 self._store(area, names[i], columns[i][position], line)
             if area.values and not area.name:

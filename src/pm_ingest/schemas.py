@@ -1,0 +1,41 @@
+"""Writes schemas/ from the code: `python -m pm_ingest.schemas schemas`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from pm_ingest.config.fluorcam import FluorcamProfile
+from pm_ingest.config.instruments import INSTRUMENTS, recipe_class
+from pm_ingest.config.polar import PolarProfile
+from pm_ingest.store.parquet import schema_of
+from pm_ingest.store.records import TABLES, Manifest
+
+
+def schemas() -> dict[str, Any]:
+    """By file name: JSON Schemas of recipes, profiles and manifest, and the tables' columns."""
+    recipes = {f"recipe-{name}": recipe_class(name).model_json_schema() for name in INSTRUMENTS}
+    for schema in recipes.values():
+        schema["required"] = ["instrument"]  # `out` has a default, and `--source` can stand in
+    tables = {
+        name: [
+            {"name": column.name, "type": str(column.type), "nullable": column.nullable}
+            for column in schema_of(row_type)
+        ]
+        for name, row_type in TABLES.items()
+    }
+    named = recipes | {
+        "profile-fluorcam": FluorcamProfile.model_json_schema(),
+        "profile-polar": PolarProfile.model_json_schema(),
+        "manifest": Manifest.model_json_schema(),
+        "tables": tables,
+    }
+    return {f"{name}.json": schema for name, schema in named.items()}
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(exist_ok=True)
+    for file_name, content in schemas().items():
+        text = json.dumps(content, indent=2) + "\n"
+        (folder / file_name).write_text(text, encoding="utf-8", newline="\n")
