@@ -1,0 +1,1 @@
+"""Published versions in the formats that other programs read."""

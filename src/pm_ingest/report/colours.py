@@ -1,0 +1,77 @@
+"""Colour scales for physical channels, and the colours of outlines and of chart series."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.palettes import render, stops_of
+
+Name = TypeVar("Name")
+
+_OUTLINES = ("00e5ff", "ff2d95", "ffb300", "b388ff", "76ff03", "ff6e40")
+# Okabe and Ito's colours, which people with colour blindness can tell apart.
+_SERIES = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "555555", "b8a900")
+_DIVERGING = "2166ac f7f7f7 b2182b"
+_SIGNED_CHANNELS = ("s1", "s2", "aop_sin", "aop_cos")
+_LEVELS = np.arange(256, dtype=np.uint8)[:, None]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """From one channel's values to colours."""
+
+    channel: str
+    unit: str
+    low: float
+    high: float
+    table: Array
+    """uint8 RGB of (256, 1, 3)."""
+
+    def colour(self, values: Array) -> Array:
+        steps = (values - np.float32(self.low)) * np.float32(255 / (self.high - self.low))
+        return cv2.applyColorMap(cv2.convertScaleAbs(np.maximum(steps, 0)), self.table)
+
+    @property
+    def stops(self) -> list[str]:
+        return [colour.tobytes().hex() for colour in self.table[::15]]
+
+    @property
+    def ticks(self) -> list[str]:
+        values = np.linspace(self.low, self.high, 3)
+        if self.channel == "aop":
+            return [f"{math.degrees(value):.0f}°" for value in values]
+        return [f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in values]
+
+
+def scale_of(channel: str, unit: str, low: float, high: float) -> Scale:
+    if channel == "aop":  # 0° and 180° are one angle, and this map ends as it begins
+        return Scale(channel, "angle", low, high, _opencv_table(cv2.COLORMAP_TWILIGHT))
+    if channel in _SIGNED_CHANNELS:
+        reach = max(abs(low), abs(high))
+        return Scale(channel, unit, -reach, reach, render(_LEVELS / 255, stops_of(_DIVERGING)))
+    if unit == "counts":
+        return Scale(channel, unit, min(low, 0), max(high, 1), np.dstack([_LEVELS] * 3))
+    return Scale(channel, unit, low, high, _opencv_table(cv2.COLORMAP_VIRIDIS))
+
+
+def correlation_colour(r: float) -> str:
+    return render(np.array((r + 1) / 2), stops_of(_DIVERGING)).tobytes().hex()
+
+
+def outline_colours(mask_classes: Sequence[str]) -> list[tuple[str, str]]:
+    """Each class but the background, with its colour."""
+    return list(zip(mask_classes[1:], itertools.cycle(_OUTLINES)))
+
+
+def series_colours(names: Iterable[Name]) -> dict[Name, str]:
+    return dict(zip(names, itertools.cycle(_SERIES)))
+
+
+def _opencv_table(colour_map: int) -> Array:
+    return cv2.cvtColor(cv2.applyColorMap(_LEVELS, colour_map), cv2.COLOR_BGR2RGB)

@@ -1,0 +1,101 @@
+"""Gathering the sections of the page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from pm_ingest.config.errors import DatasetError
+from pm_ingest.report import charts
+from pm_ingest.report.attention import findings_of
+from pm_ingest.report.colours import outline_colours
+from pm_ingest.report.fluorescence import analyse_fluorescence
+from pm_ingest.report.pictures import Pictures
+from pm_ingest.report.polarization import analyse_polarization
+from pm_ingest.store.census import count_splits, flagged_captures
+from pm_ingest.store.diff import Difference, diff_versions, previous_version
+from pm_ingest.store.records import CaptureRow, FileRow, ShardRow, TileRow
+from pm_ingest.store.verify import find_leaks
+from pm_ingest.store.versions import Version
+
+_MOST_SHOWN_COLUMNS = 6
+# Templates are compiled once, however many reports a flow writes.
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+class Count(NamedTuple):
+    samples: int
+    tiles: int
+
+
+def render_page(version: Version) -> Iterator[str]:
+    """The page in pieces: thumbnails are drawn as it is written."""
+    manifest = version.manifest
+    captures, tiles, files = version.rows(CaptureRow), version.rows(TileRow), version.rows(FileRow)
+    own_columns = _own_columns(version)
+    pictures = Pictures(version, captures, tiles)
+    leaks, flags = find_leaks(captures, tiles), flagged_captures(captures)
+    augmented = Counter(tile.capture_id for tile in tiles if tile.augmentation)
+    is_fluorcam, is_polar = (manifest.instrument == name for name in ("fluorcam", "polar"))
+    return _TEMPLATES.get_template("page.html").generate(
+        name=version.root.resolve().name,
+        manifest=manifest,
+        captures=captures,
+        shown_columns=list(own_columns.items())[:_MOST_SHOWN_COLUMNS],
+        label_ids={None: -1} | {label: index for index, label in enumerate(manifest.labels)},
+        sample_count=len({capture.sample_id for capture in captures}),
+        group_count=len({capture.group_id for capture in captures}),
+        tile_count=len(tiles),
+        size=sum(shard.bytes for shard in version.rows(ShardRow)),
+        file_counts=Counter(status for _, status in {(f.path, f.status) for f in files}),
+        findings=findings_of(manifest, files, flags, leaks),
+        leaks=leaks,
+        flags=flags,
+        splits=count_splits(captures, augmented),
+        by_label=_count_by_label(captures, manifest.labels),
+        difference=_since_last(version),
+        pictures=pictures,
+        outline_colours=outline_colours(manifest.mask_classes),
+        fluorescence=analyse_fluorescence(version, captures, own_columns) if is_fluorcam else None,
+        polarization=analyse_polarization(version, pictures.tiles_of) if is_polar else None,
+        frame=charts.FRAME,
+    )
+
+
+def _own_columns(version: Version) -> dict[str, list[Any]]:
+    table = version.table("captures")
+    return dict(table.drop_columns(list(CaptureRow._fields)).to_pydict())
+
+
+def _count_by_label(
+    captures: Sequence[CaptureRow], labels: Sequence[str]
+) -> dict[str | None, dict[str, Count]]:
+    """By label, then by split. Every label of the scale has a row, so that gaps show."""
+    found: dict[str | None, dict[str, list[CaptureRow]]] = {
+        name: defaultdict(list) for name in labels
+    }
+    for capture in captures:
+        found.setdefault(capture.label, defaultdict(list))[capture.split].append(capture)
+    return {
+        label: {
+            split: Count(len({row.sample_id for row in rows}), sum(row.tile_count for row in rows))
+            for split, rows in by_split.items()
+        }
+        for label, by_split in found.items()
+    }
+
+
+def _since_last(version: Version) -> Difference | None:
+    try:
+        previous = previous_version(version)
+        return diff_versions(previous, version) if previous else None
+    except DatasetError:  # damaged, or pruned this moment: no reason to withhold the report
+        return None
