@@ -1,0 +1,1 @@
+"""The four papers' models, trained on published datasets. Needs the extra `baselines`."""

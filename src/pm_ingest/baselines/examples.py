@@ -1,0 +1,164 @@
+"""Which tiles a model learns from, is chosen on and is scored on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pm_ingest.baselines.settings import Settings, Target
+from pm_ingest.config.errors import IngestError, UsageError, some_of
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.store.reader import Dataset, open_dataset
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The tiles of a view that have a label, or a mask worth learning."""
+
+    dataset: Dataset
+    target: Target
+    indices: Array
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, position: int) -> dict[str, Any]:
+        return self.dataset[int(self.indices[position])]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (self[position] for position in range(len(self)))
+
+    @property
+    def classes(self) -> list[str]:
+        return self.dataset.labels if self.target == "labels" else self.dataset.mask_classes
+
+    def label_ids(self) -> Array:
+        ids: Array = self.dataset.label_ids()[self.indices]
+        return ids
+
+    def counts(self) -> dict[str, int]:
+        leaves = self.dataset.tiles["sample_id"].iloc[self.indices].nunique()
+        return {"leaves": int(leaves), "tiles": len(self)}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model's training and scoring."""
+
+    train: Examples
+    scored: Examples
+    chosen_on: Examples | None = None
+    """Chooses the epoch. Without it, the last is kept."""
+    fold: int | None = None
+
+
+class Study:
+    """One version of a dataset, as one model sees it. `notes` collects what a reader must know."""
+
+    def __init__(self, path: str | Path, settings: Settings) -> None:
+        self.dataset = open_dataset(path, "all")
+        self.notes: list[str] = []
+        self._settings = settings
+        self._usable = self._labelled() if settings.target == "labels" else self._masked()
+        tiles = self.dataset.tiles
+        if left_out := sorted(set(tiles["capture_id"]) - self._usable):
+            lack = "label" if settings.target == "labels" else "mask of the kind learned"
+            self.notes.append(f"Left out for want of a {lack}: {some_of(left_out)}.")
+        self._has_copies = bool(tiles["augmentation"].notna().any())
+        self.augmentation = self._augmentation()
+        """A preset that is applied as tiles are read, "stored" or "none"."""
+
+    def holdout(self) -> Trial:
+        """Learn on train, choose on val and score on test, as far as the dataset has them."""
+        train, val, test = self._train(), self._view("val"), self._view("test")
+        if not val and not test:
+            raise self._refusal(
+                f"val and test have no tiles with {self._settings.target}. Add leaves, or ingest "
+                "again with --split 8:1:1 --resplit"
+            )
+        is_network = self._settings.is_network
+        if not test:
+            bias = " It also chose the epoch, so they are optimistic." * is_network
+            self.notes.append(f"There are no test tiles: the scores are from val.{bias}")
+        if not val and is_network:
+            self.notes.append("There are no val tiles to choose on: the last epoch is kept.")
+        return Trial(train, test or val, val if val and is_network else None)
+
+    def folds(self) -> list[Trial]:
+        """One trial for each stored fold. The held-out fold chooses nothing; test is not read."""
+        count = self.dataset.manifest["recipe"]["folds"]
+        held_out = {fold: view for fold in range(count) if (view := self._view("val", fold))}
+        if len(held_out) < 2:
+            raise self._refusal(
+                f"--cv needs two folds with {self._settings.target}, and there are "
+                f"{len(held_out)}. Ingest more leaves with --folds 5, or leave --cv out"
+            )
+        if len(held_out) < count:
+            self.notes.append(f"Only {len(held_out)} of the {count} folds have tiles to score.")
+        return [Trial(self._train(fold), view, fold=fold) for fold, view in held_out.items()]
+
+    def _train(self, fold: int | None = None) -> Examples:
+        preset = None if self.augmentation in ("stored", "none") else self.augmentation
+        train = self._view(
+            "train",
+            fold,
+            augment=preset,
+            seed=self._settings.seed,
+            originals_only=self.augmentation == "none",
+        )
+        name = "train" if fold is None else f"train without fold {fold}"
+        if not train:
+            raise self._refusal(f"{name} has no tiles with {self._settings.target}. Add leaves")
+        if train.target == "labels" and len(ids := np.unique(train.label_ids())) < 2:
+            only = train.classes[ids[0]]
+            raise self._refusal(f"{name} has only the label {only!r}. Add leaves with others")
+        return train
+
+    def _view(self, split: str, fold: int | None = None, **options: Any) -> Examples:
+        # Pinned, in case another version is published meanwhile.
+        path, version = self.dataset.path, self.dataset.version
+        view = open_dataset(path, split, version=version, fold=fold, **options)
+        usable = view.tiles["capture_id"].isin(self._usable)
+        return Examples(view, self._settings.target, np.flatnonzero(usable))
+
+    def _labelled(self) -> set[str]:
+        captures = self.dataset.tiles.dropna(subset="label")["capture_id"]
+        if captures.empty:
+            raise self._refusal(
+                f"{self._settings.model} learns labels, and no tile has one. Ingest images with "
+                "a --sheet of severities or labels; for drawn masks, use rse-swin-unet or mvo-rf"
+            )
+        if (self.dataset.captures["label_origin"] == "estimate").any():
+            self.notes.append("Some labels are pm-ingest's estimates, not a person's scores.")
+        return set(captures)
+
+    def _masked(self) -> set[str]:
+        """An automatic mask calls mildew leaf, so it would teach and score the wrong thing."""
+        captures = self.dataset.captures
+        for origin in ("annotated", "estimated"):
+            ids: Sequence[str] = captures["capture_id"][captures["mask_origin"] == origin].tolist()
+            if ids and origin == "estimated":
+                self.notes.append("The masks are pm-ingest's estimates, not a person's outlines.")
+            if ids:
+                return set(ids)
+        raise self._refusal(
+            f"{self._settings.model} learns drawn masks, and no capture has one. Ingest images "
+            "with their Labelme files; for labels, use lcrnet or se-resnet34"
+        )
+
+    def _augmentation(self) -> str:
+        if self._settings.augment != "auto":
+            return self._settings.augment or "none"
+        if self._has_copies:
+            return "stored"
+        try:
+            self._view("train", augment="geometric")
+        except UsageError:
+            self.notes.append("These channels cannot be flipped or turned: nothing is augmented.")
+            return "none"
+        return "geometric"
+
+    def _refusal(self, reason: str) -> IngestError:
+        return IngestError(f"{self.dataset.path}: {reason}")

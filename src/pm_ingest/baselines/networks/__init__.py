@@ -1,0 +1,1 @@
+"""The papers' architectures and losses, which know nothing of datasets."""
