@@ -2,14 +2,20 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
-from pm_ingest.adapters.adapter import adapter_for
-from pm_ingest.adapters.capture import CapturePlan
-from pm_ingest.adapters.source import Listed, SourceTree, scan_source
+from pm_ingest.adapters.adapter import Adapter, adapter_for
+from pm_ingest.adapters.capture import CapturePlan, Discovery
+from pm_ingest.adapters.source import SourceTree, scan_source
 from pm_ingest.build.job import Job
 from pm_ingest.build.process import Processed
-from pm_ingest.build.settling import StillWaiting, earlier_states, unsettled_files
+from pm_ingest.build.settling import (
+    RestlessSource,
+    held_captures,
+    hold_back,
+    require_something_settled,
+    unsettled_files,
+)
 from pm_ingest.config.errors import IngestError
 from pm_ingest.config.options import Affects
 from pm_ingest.config.recipe import Recipe
@@ -55,12 +61,13 @@ def discover(recipe: Recipe) -> Survey:
             f"{recipe.out}: holds a {previous.manifest.instrument} dataset; choose another --out"
         )
     source = scan_source(recipe.source, recipe.exclude, root)
-    waiting = _waiting_files(recipe, root, source)
+    if waiting := unsettled_files(recipe, source):
+        require_something_settled(source, waiting)
     sheet = read_sheet(recipe.sheet, recipe.severity_unit) if recipe.sheet else None
     files = source.set_aside + _take_out_settings_files(recipe, source, sheet)
 
     adapter = adapter_for(recipe)
-    found = adapter.discover(source, previous.manifest.settled if previous else {})
+    found = _find_captures(adapter, source, previous.manifest.settled if previous else {}, waiting)
     if recipe.augmentation:
         check_augmentation(recipe.augmentation, found.layout.channels, found.layout.photographic)
     pixel_settings = checksum_of_values(
@@ -77,17 +84,21 @@ def discover(recipe: Recipe) -> Survey:
     return survey
 
 
-def _waiting_files(recipe: Recipe, root: Path, source: SourceTree) -> set[str]:
-    if not recipe.settle or recipe.dry_run:
-        return set()
-    watched = dict(source.files)
-    if recipe.sheet and recipe.sheet.is_file():
-        status = recipe.sheet.stat()
-        watched["/sheet"] = Listed("", status.st_size, status.st_mtime_ns)
-    waiting = unsettled_files(root, watched, recipe.settle)
-    if "/sheet" in waiting or (waiting and len(waiting) == len(watched)):
-        raise StillWaiting
-    return waiting
+def _find_captures(
+    adapter: Adapter, source: SourceTree, settled: dict[str, Any], waiting: set[str]
+) -> Discovery:
+    if not waiting:
+        return adapter.discover(source, settled)
+    restless = RestlessSource(**vars(source), waiting=waiting)
+    found = adapter.discover(restless, settled)
+    if found.settled.keys() <= settled.keys():
+        return found
+    # Choices such as the channels are made once, so half-copied captures get no say in them.
+    held = held_captures(found.plans, waiting).values()
+    calm = source.only(path for path in source.files if path not in waiting)
+    for path in {path for plan in held for path in plan.files.values()}:
+        calm.files.pop(path, None)
+    return adapter.discover(restless, settled | adapter.discover(calm, settled).settled)
 
 
 def _take_out_settings_files(
@@ -104,35 +115,24 @@ def _take_out_settings_files(
     return rows
 
 
-def paths_of(plan: CapturePlan) -> list[str]:
-    return list(dict.fromkeys([*plan.files.values(), *plan.consulted]))
-
-
 def _hold_back(survey: Survey, plans: list[CapturePlan]) -> list[CapturePlan]:
-    held = {p.capture_id: p for p in plans if not survey.waiting.isdisjoint(paths_of(p))}
-    states = []
-    if survey.previous:
-        states = earlier_states(survey.job, survey.previous, set(held), survey.waiting, held)
-    survey.carried = [processed for _, processed in states]
-    earlier = {plan.capture_id: plan for plan, _ in states}
-    survey.files += [
-        FileRow(path, name, None, "waiting", "its capture's files are still changing")
-        for name, plan in held.items()
-        for path in paths_of(plan)
-        if name not in earlier or path not in earlier[name].consulted
-    ]
-    settled = [p for p in plans if p.capture_id not in held and p.capture_id not in earlier]
-    return settled + list(earlier.values())
+    held = hold_back(survey.job, survey.previous, plans, survey.waiting)
+    survey.carried = held.carried
+    survey.files += held.files
+    if held.capture_ids:
+        message = "Captures that stay as they were until their files stop changing"
+        survey.notices.append(Notice(kind="waiting", message=message, items=held.capture_ids))
+    return held.plans
 
 
 def _identify(survey: Survey, plans: list[CapturePlan]) -> None:
-    identities = [Identity(plan.capture_id, plan.sample_id, paths_of(plan)) for plan in plans]
+    identities = [Identity(plan.capture_id, plan.sample_id, plan.paths) for plan in plans]
     survey.notices += identify(identities, survey.job.recipe.sample_pattern, survey.sheet)
     for plan, identity in zip(plans, identities, strict=True):
         if "exclude" in identity.values:
             reason = "excluded by the sheet"
             survey.files += [
-                FileRow(path, plan.capture_id, None, "excluded", reason) for path in paths_of(plan)
+                FileRow(path, plan.capture_id, None, "excluded", reason) for path in plan.paths
             ]
         else:
             survey.plans.append(plan)

@@ -1,0 +1,81 @@
+"""The flow: one run of one recipe."""
+
+import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from prefect import flow, get_run_logger
+from prefect.runtime import flow_run
+from prefect.states import Completed
+
+from pm_ingest.build.pipeline import run_recipe
+from pm_ingest.build.summary import Refused, Summary
+from pm_ingest.config.recipe import Recipe
+from pm_ingest.config.recipe_file import load_recipe
+from pm_ingest.flows.logs import tidy_logs
+from pm_ingest.flows.outcome import describe, log_outcome, record_outcome
+from pm_ingest.flows.stages import as_task, run_stages_as_tasks
+from pm_ingest.flows.watching import DEFAULT_SETTLE, look_at_source, remember_input
+from pm_ingest.store.versions import open_version
+
+
+def _run_name() -> str:
+    return f"{Path(flow_run.parameters['recipe']).stem} {datetime.datetime.now():%Y-%m-%d %H:%M:%S}"
+
+
+@flow(name="pm-ingest", flow_run_name=_run_name, persist_result=False)
+def ingest_flow(
+    recipe: str | Path,
+    options: dict[str, Any] | None = None,
+    dask: str | None = None,
+    scheduled: bool = False,
+    report: bool = True,
+) -> Summary:
+    """Turn a recipe's source into the next version of its dataset.
+
+    Args:
+        recipe: A recipe file, or the name of a shipped recipe.
+        options: Recipe keys to use in place of the file's, such as source and out.
+        dask: The address of a Dask scheduler whose workers see the same files.
+        scheduled: Let files settle (60 s by default), and stop early if none has changed.
+        report: Write the HTML report of a new version.
+    """
+    tidy_logs()
+    settings, look = load_recipe(recipe, options), None
+    if scheduled:
+        if settings.settle is None:
+            settings = settings.model_copy(update={"settle": DEFAULT_SETTLE})
+        look = as_task("look for changes", look_at_source, settings)
+        if look.standing:
+            log_outcome(look.standing)
+            return _completed(look.standing)
+    try:
+        summary = run_recipe(settings, partial(run_stages_as_tasks, dask=dask))
+    except Refused as refusal:
+        record_outcome(refusal.summary)
+        raise
+    record_outcome(summary)
+    if look:
+        remember_input(settings, look, summary)
+    if report and summary.status == "published":
+        _try_report(settings, summary)
+    return _completed(summary)
+
+
+def _completed(summary: Summary) -> Summary:
+    """Prefect shows the state's name and message, and hands its data to the flow's caller."""
+    name, message = describe(summary)
+    return cast(Summary, Completed(name=name, message=message, data=summary))
+
+
+def _try_report(recipe: Recipe, summary: Summary) -> None:
+    def write() -> Path:
+        from pm_ingest.report import write_report
+
+        return write_report(open_version(recipe.out, summary.version))
+
+    try:
+        get_run_logger().info("Report: %s", as_task("report", write))
+    except Exception as error:  # whatever went wrong, the version is published
+        get_run_logger().warning("No report (%s); try `pm-ingest report` on the dataset", error)

@@ -1,0 +1,30 @@
+"""Keeping Prefect's log to what a lab manager needs."""
+
+import logging
+
+from pm_ingest.config.errors import IngestError, explain_os_error, printable
+
+_ROUTINE = ("Finished in state Completed()", "Still processing items")
+
+
+def tidy_logs() -> None:
+    """Drop routine lines, and log an expected failure as its message, without a traceback."""
+    for name in ("prefect.flow_runs", "prefect.task_runs", "EventsWorker", "APILogWorker"):
+        logging.getLogger(name).addFilter(_tidy)
+
+
+def leave_outcome_to_the_command() -> None:
+    """Keep off the console what `pm-ingest run` prints itself. The server still gets it."""
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(lambda record: not getattr(record, "is_outcome", False))
+
+
+def _tidy(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, IngestError | OSError):
+        message = explain_os_error(error) if isinstance(error, OSError) else str(error)
+        record.msg, record.args = "\n".join(map(printable, message.split("\n"))), None
+        record.exc_info, record.is_outcome = None, True
+    elif record.getMessage().startswith("Finished in state"):
+        record.is_outcome = True
+    return not record.getMessage().startswith(_ROUTINE)
