@@ -27,10 +27,11 @@ def degree_of_polarization(s0: Array, s1: Array, s2: Array) -> Array:
 
 def angle_of_polarization(s1: Array, s2: Array) -> Array:
     """Radians in [0, pi), and 0 for unpolarized light."""
-    aop: Array = s1 + 0  # makes -0 positive, to which arctan2 would answer pi
+    # Measured back from pi, angles need no wrapping, which is slow. Zeros of either sign give 0.
+    aop: Array = -1e-30 - s1
     np.arctan2(s2, aop, out=aop)
-    aop *= 0.5
-    aop += cv2.threshold(aop, -1e-30, np.pi, cv2.THRESH_BINARY_INV)[1]
+    aop *= -0.5
+    aop += np.pi / 2
     return cv2.threshold(aop, _BELOW_PI, 0, cv2.THRESH_TOZERO_INV, dst=aop)[1]
 
 

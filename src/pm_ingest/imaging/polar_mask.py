@@ -29,11 +29,17 @@ class LeavesOnCloth(NamedTuple):
 
 
 class _Cut(NamedTuple):
-    level: float
-    has_contrast: bool
+    """Two classes of log brightness, by their medians."""
+
+    dark: float
+    bright: float
     is_in_gap: bool
     darker: int
-    """How many of the values lie below it."""
+    """How many values the dark class has."""
+
+    @property
+    def has_contrast(self) -> bool:
+        return bool(self.bright - self.dark > _LEAST_CONTRAST)
 
 
 def find_leaves_on_cloth(brightness: Array, full_scale: int) -> LeavesOnCloth:
@@ -47,8 +53,13 @@ def find_leaves_on_cloth(brightness: Array, full_scale: int) -> LeavesOnCloth:
         return LeavesOnCloth(
             np.full(brightness.shape, is_lit, np.uint8), "no_cloth" if is_lit else "no_leaf"
         )
-    lit = brightness > int(np.exp(cut.level) - pedestal)
-    mask, leaves = keep_leaves(lit.view(np.uint8))
+    cloth, tissue = np.exp([cut.dark, cut.bright])
+    dim, half = (
+        (brightness > int(level - pedestal)).view(np.uint8)
+        for level in ((cloth * tissue) ** 0.5, (cloth + tissue) / 2)
+    )
+    # The lower cut keeps shaded tissue, but also a rim of blur, whose DoP belongs to no tissue.
+    mask, leaves = keep_leaves(cv2.erode(dim, np.ones((3, 3), np.uint8)) | half)
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     is_clear = cut.is_in_gap and border.mean() < _MOST_OF_BORDER
     doubt = None if is_clear else "uncertain_leaf_mask"
@@ -71,7 +82,7 @@ def _cut_above_cloth(levels: Array) -> _Cut | None:
 
 
 def _best_cut(levels: Array) -> _Cut | None:
-    """Otsu's two classes, cut halfway between their medians."""
+    """Otsu's method, on sorted values."""
     if levels[0] == levels[-1]:
         return None
     below = np.arange(1, len(levels))
@@ -80,7 +91,7 @@ def _best_cut(levels: Array) -> _Cut | None:
     dark, bright = levels[darker // 2], levels[(darker + len(levels)) // 2]
     gap_start, gap_end = np.searchsorted(levels, np.linspace(dark, bright, 4)[1:3])
     is_in_gap = gap_end - gap_start < _MOST_IN_GAP * min(darker, len(levels) - darker)
-    return _Cut((dark + bright) / 2, bright - dark > _LEAST_CONTRAST, is_in_gap, darker)
+    return _Cut(dark, bright, is_in_gap, darker)
 
 
 def near_saturated(counts: Array, level: int, reach: int) -> Array:

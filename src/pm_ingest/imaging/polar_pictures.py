@@ -8,8 +8,8 @@ from pm_ingest.imaging.arrays import Array
 _LEVELS = np.arange(256)
 # Lifts the shadows, as a screen expects. Blue always lags red, so that even a renamed picture has
 # unequal channels and cannot pass for a mosaic.
-_BRIGHTENED = np.rint(255 * (_LEVELS / 255) ** 0.6).astype(np.uint8)
-_WARM_GREY = np.dstack([np.maximum(_BRIGHTENED, 1), _BRIGHTENED, 0.97 * _BRIGHTENED]).astype("u1")
+_BRIGHTENED = np.rint(1 + 254 * (_LEVELS / 255) ** 0.6).astype(np.uint8)
+_WARM_GREY = np.dstack([_BRIGHTENED, _BRIGHTENED, 0.97 * _BRIGHTENED]).astype("u1")
 
 
 def preview_pictures(channels: Array, dop_max: float) -> tuple[Array, Array, Array]:

@@ -64,18 +64,19 @@ def demosaic(mosaic: Array, block: Block, method: str, *, with_imbalance: bool =
     s0 = _filtered(detail, 2 * _SMOOTH, _SMOOTH)
     if method == "guided":
         # All four angles share the blurred mosaic, so only their departure from it is interpolated.
-        detail = cv2.scaleAdd(s0, -0.5, detail)
+        cv2.scaleAdd(s0, -0.5, detail, dst=detail)
         s0 += _filtered(detail, 2 * _SMOOTH, _SMOOTH)
+    # S1 is the sum of the two patterns and S2 their difference, with signs that the layout sets.
+    (left_cos, left_sin), (right_cos, right_sin) = MALUS[block[0]], MALUS[block[1]]
     column_signs = np.ones(mosaic.shape[1], np.float32)
     column_signs[1::2] = -1
-    by_column = _filtered(detail, _ALTERNATING, _SMOOTH)
+    by_column = _filtered(detail, _ALTERNATING, 2 * (left_cos - right_cos) * _SMOOTH)
     by_column *= column_signs
-    by_row = _filtered(detail, _SMOOTH, _ALTERNATING)
+    by_row = _filtered(detail, 2 * (left_cos + right_cos) * _SMOOTH, _ALTERNATING)
     by_row[1::2] *= -1
-    s1, s2 = (
-        cv2.addWeighted(by_column, 2 * (left - right), by_row, 2 * (left + right), 0)
-        for left, right in zip(MALUS[block[0]], MALUS[block[1]], strict=True)
-    )
+    s1 = by_column + by_row
+    is_column_first = left_sin - right_sin == left_cos - right_cos
+    s2 = np.subtract(*(by_column, by_row)[:: 1 if is_column_first else -1], out=by_row)
     if not with_imbalance:
         return Stokes(s0, s1, s2)
     imbalance = _filtered(detail, _ALTERNATING, _ALTERNATING)

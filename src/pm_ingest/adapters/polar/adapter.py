@@ -73,15 +73,16 @@ class PolarAdapter(Adapter):
         if labels is None:
             mask = self._leaves(frame, flags)
         else:
-            if labels.lacks_leaf or self.recipe.leaf_mask == "none":
+            if labels.lacks_leaf:
                 labels.drawn = with_leaf(labels.drawn, self._leaves(frame, flags), self.recipe)
             mask = labels.drawn.mask
             flags += labels.drawn.flags + ["automatic_leaf"] * labels.lacks_leaf
         is_annotated = labels is not None and "empty_annotation" not in flags
 
         mask = np.ascontiguousarray(mask[:: image.shrink, :: image.shrink])
-        foreground = foreground_of(mask)
-        if _ignore_saturated(mask, foreground, saturated_in(image)):
+        everywhere = self.recipe.leaf_mask == "none"
+        foreground = (mask != IGNORE).view(np.uint8) if everywhere else foreground_of(mask)
+        if _ignore_saturated(mask, saturated_in(image)):
             flags.append("saturated")
         measurer = FilterMeasurer(mask, self.recipe.channels)
         if not is_annotated and (labels or plan.settings.get("others_are_labelled")):
@@ -117,11 +118,11 @@ class PolarAdapter(Adapter):
         return keep_one_scale(findings, settled) + _doubtful_masks(findings)
 
 
-def _ignore_saturated(mask: Array, foreground: Array, saturated: Array | None) -> bool:
+def _ignore_saturated(mask: Array, saturated: Array | None) -> bool:
     """Mark saturated leaf pixels in `mask`, and say whether there were any."""
     if saturated is None:
         return False
-    on_leaf = cv2.min(saturated, foreground, dst=saturated)
+    on_leaf = cv2.min(saturated, mask, dst=saturated)
     cv2.bitwise_or(mask, cv2.threshold(on_leaf, 0, IGNORE, cv2.THRESH_BINARY, dst=on_leaf)[1], mask)
     return cv2.hasNonZero(on_leaf)
 

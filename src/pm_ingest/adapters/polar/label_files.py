@@ -50,9 +50,15 @@ def attach_labels(source: SourceTree, plans: Sequence[CapturePlan]) -> list[File
     """Add label files to the plans, and return those that belong to none."""
     frames, others = _Frames(plans), []
     labelled: dict[str, str] = {}
+    left_out = {
+        stem_of(row.path) for row in source.set_aside if suffix_of(row.path) in names.FRAME_SUFFIXES
+    } - frames.by_subject.keys()
     for path in source.files:
         role = MASK if names.is_mask(path) else ANNOTATION if suffix_of(path) == ".json" else None
         if role is None:
+            continue
+        if names.subject_of(path) in left_out:
+            others.append(FileRow(path, status="ignored", reason="its frame is excluded"))
             continue
         try:
             plan = _frame_of(path, role, source, frames)

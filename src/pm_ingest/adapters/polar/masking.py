@@ -20,7 +20,7 @@ def leaves_of(frame: Frame) -> LeavesOnCloth:
     else:
         angles = frame.pixels[:, ::2, ::2] if is_large else frame.pixels
         light = (angles.sum(axis=0, dtype=np.uint32) // 4).astype(angles.dtype)
-    found = find_leaves_on_cloth(light, 2 ** frame.bits[0] - 1)
+    found = find_leaves_on_cloth(light, 2 ** frame.bits[-1] - 1)
     return found._replace(mask=_doubled(found.mask)) if is_large else found
 
 
