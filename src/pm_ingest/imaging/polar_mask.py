@@ -59,7 +59,7 @@ def find_leaves_on_cloth(brightness: Array, full_scale: int) -> LeavesOnCloth:
         for level in ((cloth * tissue) ** 0.5, (cloth + tissue) / 2)
     )
     # The lower cut keeps shaded tissue, but also a rim of blur, whose DoP belongs to no tissue.
-    mask, leaves = keep_leaves(cv2.erode(dim, np.ones((3, 3), np.uint8)) | half)
+    mask, leaves = keep_leaves(cv2.max(cv2.erode(dim, np.ones((3, 3), np.uint8)), half))
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
     is_clear = cut.is_in_gap and border.mean() < _MOST_OF_BORDER
     doubt = None if is_clear else "uncertain_leaf_mask"

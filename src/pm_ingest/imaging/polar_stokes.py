@@ -76,7 +76,7 @@ def demosaic(mosaic: Array, block: Block, method: str, *, with_imbalance: bool =
     by_row[1::2] *= -1
     s1 = by_column + by_row
     is_column_first = left_sin - right_sin == left_cos - right_cos
-    s2 = np.subtract(*(by_column, by_row)[:: 1 if is_column_first else -1], out=by_row)
+    s2 = by_column - by_row if is_column_first else by_row - by_column
     if not with_imbalance:
         return Stokes(s0, s1, s2)
     imbalance = _filtered(detail, _ALTERNATING, _ALTERNATING)

@@ -12,11 +12,11 @@ from pm_ingest.formats.images import decode_class_ids
 from pm_ingest.formats.labelme_json import read_annotation
 from pm_ingest.formats.labelme_masks import (
     DrawnMask,
-    _severity_pct,
     class_ids,
     count_classes,
     draw_mask,
     label_key,
+    severity_of,
 )
 from pm_ingest.imaging.arrays import IGNORE, LEAF, Array
 
@@ -75,7 +75,7 @@ def with_leaf(drawn: DrawnMask, leaf: Array, settings: AnnotationSettings) -> Dr
 
 def _counted(mask: Array, flags: list[str], settings: AnnotationSettings) -> DrawnMask:
     class_pixels = count_classes(mask, len(settings.classes))
-    return DrawnMask(mask, flags, class_pixels, _severity_pct(class_pixels, settings.classes))
+    return DrawnMask(mask, flags, class_pixels, severity_of(class_pixels, settings.classes))
 
 
 def _values_in(values: Array) -> list[int]:

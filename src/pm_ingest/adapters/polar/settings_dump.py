@@ -53,7 +53,7 @@ def read_settings_dump(data: bytes) -> dict[str, Any] | None:
         return _SWITCH[(value or "0").casefold()]
 
     if not value_of("PixelFormat"):
-        raise BadFile("is a settings dump with no PixelFormat, so it may be cut short")
+        raise BadFile("has no `PixelFormat<TAB>name` line: it is cut short, or was edited")
     facts = {name: number(key) for name, key in _NUMBERS.items()} | {
         "pixel_format": value_of("PixelFormat"),
         "mirror": _MIRRORS.get((is_on("ReverseX"), is_on("ReverseY"))),
