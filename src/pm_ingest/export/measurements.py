@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from pm_ingest.store.versions import Version
 
+_ESTIMATE = "severity_estimated"
+
 Measured = dict[str, dict[str, dict[str, float]]]
 """By origin (exported or computed), then capture id, then parameter."""
 
@@ -18,3 +20,9 @@ def single_values(version: Version) -> Measured:
         for origin, capture_id, parameter, value in rows:
             measured[origin][capture_id][names.setdefault(parameter, parameter)] = value
     return measured
+
+
+def estimated_severities(version: Version) -> dict[str, float]:
+    """By capture, in percent: what `photos --estimate-severity` measured."""
+    computed = single_values(version)["computed"].items()
+    return {name: known[_ESTIMATE] for name, known in computed if _ESTIMATE in known}

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE
-from pm_ingest.store.records import TileRow
+from pm_ingest.store.records import Manifest, TileRow
 from pm_ingest.store.shards import read_shard
 
 Item = TypeVar("Item")
@@ -22,6 +22,11 @@ def evenly(items: Sequence[Item], most: int) -> list[Item]:
     """At most `most` items, spread over the whole sequence."""
     count = min(most, len(items))
     return [items[(2 * step + 1) * len(items) // (2 * count)] for step in range(count)]
+
+
+def is_rgb(manifest: Manifest) -> bool:
+    """Whether tiles are uint8 pictures, in true or pseudo-colour, and not float32 values."""
+    return manifest.channels == ["red", "green", "blue"]
 
 
 def originals_by_capture(tiles: Iterable[TileRow]) -> dict[str, list[TileRow]]:

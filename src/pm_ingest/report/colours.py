@@ -11,12 +11,13 @@ import numpy as np
 
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import render, stops_of
+from pm_ingest.imaging.tiling import foreground_of
 
 Name = TypeVar("Name")
 
 _OUTLINES = ("00e5ff", "ff2d95", "ffb300", "b388ff", "76ff03", "ff6e40")
-# Okabe and Ito's colours, which people with colour blindness can tell apart.
-_SERIES = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "555555", "b8a900")
+# Mostly Okabe and Ito's colours, which people with colour blindness can tell apart.
+_SERIES = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "444444", "7b3294")
 _DIVERGING = "2166ac f7f7f7 b2182b"
 _SIGNED_CHANNELS = ("s1", "s2", "aop_sin", "aop_cos")
 _LEVELS = np.arange(256, dtype=np.uint8)[:, None]
@@ -33,9 +34,12 @@ class Scale:
     table: Array
     """uint8 RGB of (256, 1, 3)."""
 
-    def colour(self, values: Array) -> Array:
+    def colour(self, values: Array, mask: Array) -> Array:
+        """A backdrop without values is black, so that it does not look like the worst lesion."""
         steps = (values - np.float32(self.low)) * np.float32(255 / (self.high - self.low))
-        return cv2.applyColorMap(cv2.convertScaleAbs(np.maximum(steps, 0)), self.table)
+        rgb = cv2.applyColorMap(cv2.convertScaleAbs(np.maximum(steps, 0)), self.table)
+        has_value = (values != 0) | (foreground_of(mask) != 0) | (self.low < 0)
+        return cv2.copyTo(rgb, has_value.view(np.uint8), np.zeros_like(rgb))
 
     @property
     def stops(self) -> list[str]:
@@ -61,7 +65,8 @@ def scale_of(channel: str, unit: str, low: float, high: float) -> Scale:
 
 
 def correlation_colour(r: float) -> str:
-    return render(np.array((r + 1) / 2), stops_of(_DIVERGING)).tobytes().hex()
+    """Light enough for black text."""
+    return render(np.array(0.5 + 0.3 * r), stops_of(_DIVERGING)).tobytes().hex()
 
 
 def outline_colours(mask_classes: Sequence[str]) -> list[tuple[str, str]]:

@@ -72,10 +72,11 @@ def finish(rgb: Array, mosaic: Mosaic, outlines: Array | None) -> Array:
     rgb = cv2.copyTo(rgb, covered, blank)
     if outlines is not None:
         for box in mosaic.boxes if len(mosaic.boxes) > 1 else ():
-            cv2.rectangle(rgb, box, _GRID)
+            cv2.rectangle(rgb, box, _GRID, 1 + (mosaic.mask.size > 150_000))
         # Just outside each region, so that the line does not hide a small lesion.
         classes = foreground_of(mosaic.mask)
-        grown = cv2.dilate(classes, cv2.getStructuringElement(cv2.MORPH_CROSS, (5, 5)))
+        side = 2 * max(2, round(math.sqrt(classes.size) / 160)) + 1
+        grown: Array = cv2.dilate(classes, cv2.getStructuringElement(cv2.MORPH_CROSS, (side, side)))
         edge = np.flatnonzero(grown > mosaic.mask)
         rgb.reshape(-1, 3)[edge] = outlines[grown.take(edge)]
     rows, cols = (max(1, side // 2) for side in mosaic.mask.shape)

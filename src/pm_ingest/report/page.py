@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from pm_ingest.config.errors import DatasetError
+from pm_ingest.export.measurements import estimated_severities
 from pm_ingest.report import charts
 from pm_ingest.report.attention import findings_of
 from pm_ingest.report.colours import outline_colours
@@ -63,6 +64,7 @@ def render_page(version: Version) -> Iterator[str]:
         by_label=_count_by_label(captures, manifest.labels),
         difference=_since_last(version),
         pictures=pictures,
+        estimates=estimated_severities(version) if manifest.instrument == "photos" else {},
         outline_colours=outline_colours(manifest.mask_classes),
         fluorescence=analyse_fluorescence(version, captures, own_columns) if is_fluorcam else None,
         polarization=analyse_polarization(version, pictures.tiles_of) if is_polar else None,

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from pm_ingest.export.selection import channel_ranges, evenly, originals_by_capture
+from pm_ingest.export.selection import channel_ranges, evenly, is_rgb, originals_by_capture
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import stops_of
 from pm_ingest.report.colours import Scale, outline_colours, scale_of
@@ -48,7 +48,7 @@ class Pictures:
         self._outlines = stops_of(" ".join(["000000", *colours])).astype(np.uint8)
         self._labels = manifest.labels
         self.scales: list[Scale] = []
-        if tiles and manifest.channels != ["red", "green", "blue"]:
+        if tiles and not is_rgb(manifest):
             ranges = channel_ranges(version.root, manifest.channels, tiles, tail=0.5)
             units = zip(manifest.channels, manifest.channel_units, strict=True)
             self.scales = [scale_of(name, unit, *ranges[name]) for name, unit in units]
@@ -80,13 +80,11 @@ class Pictures:
         groups = evenly(groups, _MOST_EXAMPLES)
         for group in groups:
             for tiles in evenly(group, _MOST_EXAMPLES // len(groups)):
-                mosaic = assemble(
-                    read_shard(self._root / tiles[0].shard), tiles, 4 * _EXAMPLE_PIXELS
-                )
-                pictures = [
-                    (_jpeg(finish(scale.colour(mosaic.image[..., i]), mosaic, None)), scale.channel)
-                    for i, scale in enumerate(self.scales)
-                ]
+                stored = read_shard(self._root / tiles[0].shard)
+                mosaic, pictures = assemble(stored, tiles, 4 * _EXAMPLE_PIXELS), []
+                for index, scale in enumerate(self.scales):
+                    rgb = scale.colour(mosaic.image[..., index], mosaic.mask)
+                    pictures.append((_jpeg(finish(rgb, mosaic, None)), scale.channel))
                 yield Example(tiles[0].capture_id, tiles[0].label, pictures)
 
     def augmented_examples(self) -> list[Example]:
@@ -109,7 +107,9 @@ class Pictures:
     def _drawn(self, tiles: Sequence[TileRow], pixels: int) -> Array:
         stored = read_shard(self._root / tiles[0].shard)
         mosaic = assemble(stored, tiles, 4 * pixels, channel=0 if self.scales else None)
-        rgb = self.scales[0].colour(mosaic.image[..., 0]) if self.scales else mosaic.image
+        rgb = mosaic.image
+        if self.scales:
+            rgb = self.scales[0].colour(mosaic.image[..., 0], mosaic.mask)
         return finish(rgb, mosaic, self._outlines)
 
 

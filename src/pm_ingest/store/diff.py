@@ -119,9 +119,9 @@ def _measurement_checksums(version: Version) -> dict[str, int]:
         codes = np.array([zlib.crc32(name.encode()) for name in parameters.dictionary.to_pylist()])
         # `to_numpy` would import pandas.
         numbers = np.zeros((len(batch), 3))
-        numbers[:, 0] = codes[np.from_dlpack(parameters.indices)]
+        numbers[:, 0] = codes[np.from_dlpack(parameters.indices).astype(int)]
         numbers[:, 1] = np.from_dlpack(batch["value"])
-        timed = np.from_dlpack(pc.indices_nonzero(batch["time_us"].is_valid()))
+        timed = np.from_dlpack(pc.indices_nonzero(batch["time_us"].is_valid())).astype(int)
         numbers[timed, 2] = np.from_dlpack(batch["time_us"].drop_null())
         runs = pc.run_end_encode(batch["capture_id"])
         pieces = np.split(numbers, runs.run_ends.to_pylist()[:-1])
