@@ -16,6 +16,7 @@ def server(home):
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
     env = environment(
         home,
+        PREFECT_SERVER_UI_API_URL="/api",
         DO_NOT_TRACK="1",
         PREFECT_SERVER_ANALYTICS_ENABLED="false",
         PREFECT_SERVER_UI_STATIC_DIRECTORY=str(home / "ui"),

@@ -87,10 +87,8 @@ def test_a_refusal_fails_the_run_and_keeps_the_rejected_files(tmp_path, source, 
     assert "Traceback" not in done.stderr
     (flow_run,) = server.runs("strict", "FAILED")
     assert "leaf01_Fo.tif" in flow_run["state"]["message"]
-    assert {artifact["type"] for artifact in server.of(flow_run, "artifacts")} == {
-        "markdown",
-        "table",
-    }
+    keys = {artifact["key"] for artifact in server.of(flow_run, "artifacts")}
+    assert keys >= {"dataset-summary", "dataset-rejected"}
 
 
 @pytest.mark.parametrize("is_dead", [True, False], ids=["dead", "without /api"])
@@ -107,9 +105,9 @@ def test_a_wrong_address_gets_one_line(tmp_path, source, home, server, is_dead):
 FAULTS = """
 import errno, json, pathlib, sys
 from pm_ingest import IngestError
-from pm_ingest.flows import ingest_flow, stages
+from pm_ingest.flows import ingest_flow, tasks
 
-stages.RETRY_DELAYS[:] = [0.01] * 3
+tasks.RETRY_DELAYS[:] = [0.01] * 3
 folder, read_bytes = pathlib.Path(sys.argv[1]), pathlib.Path.read_bytes
 
 def outcome(fault, times):
@@ -194,11 +192,13 @@ def test_usage_reporting_is_off_unless_the_user_turns_it_on(home):
 def test_one_shot_commands_and_recipes_do_without_prefect(source, out, home):
     code = (
         "import sys; from pm_ingest.cli import cli\n"
-        "for words in (['fluorcam', sys.argv[1], '--out', sys.argv[2]], ['recipe'], ['run', 'x']):\n"
+        "for words in (['fluorcam', *sys.argv[1:]], ['recipe'], ['run', 'x']):\n"
         "    try: cli(words)\n"
         "    except SystemExit as exit: print('status', exit.code)\n"
         "print('prefect' in sys.modules)"
     )
-    lines = python(code, write_leaves(source, [1]), out, env=environment(home)).splitlines()
+    lines = python(
+        code, write_leaves(source, [1]), "--out", out, env=environment(home)
+    ).splitlines()
     assert [line[-1] for line in lines if line.startswith("status")] == ["0", "0", "2"]
     assert lines[-1] == "False"

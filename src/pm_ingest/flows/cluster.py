@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from prefect import get_run_logger, task
-from prefect.cache_policies import NO_CACHE
+from prefect import get_run_logger
 
 from pm_ingest import __version__
 from pm_ingest.adapters.capture import CapturePlan
@@ -23,6 +22,7 @@ from pm_ingest.config.errors import IngestError, UsageError
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.flows.logs import tidy_logs
 from pm_ingest.flows.server import answers, configured_address
+from pm_ingest.flows.tasks import as_task, named_task
 from pm_ingest.store.writing import scratch_path
 
 Item = TypeVar("Item")
@@ -67,17 +67,20 @@ class Cluster:
         from distributed import KilledWorker
         from distributed.comm.core import CommClosedError
 
-        futures = []
-        try:
+        def spread() -> list[Result]:
             wanted = _BATCHES_PER_THREAD * max(1, sum(self.client.nthreads().values()))
             size = min(math.ceil(len(items) / wanted), _LARGEST_BATCH) or 1
+            futures = []
             for start in range(0, len(items), size):
                 batch = items[start : start + size]
                 name = f"{stage} {start + 1}-{start + len(batch)}"
-                call = _batch_task.with_options(task_run_name=name)
-                call = call if self.reaches_server else call.fn  # type: ignore[assignment]
+                call = named_task(name, _do) if self.reaches_server else _do
                 futures.append(self.client.submit(call, work(batch), pure=False))
-            results: list[Result] = self.client.gather(futures)
+            return list(self.client.gather(futures))
+
+        try:
+            # Batches that are tasks cannot sit within one, which would travel with each of them.
+            return spread() if self.reaches_server else as_task(stage, spread)
         except KilledWorker:
             raise IngestError(
                 f"Dask at {self.address}: one batch killed several workers in turn; give them "
@@ -87,11 +90,9 @@ class Cluster:
             raise IngestError(
                 f"Dask at {self.address}: lost the scheduler; run again. Finished work is kept"
             ) from None
-        return results
 
 
-@task(name="batch", cache_policy=NO_CACHE, persist_result=False)
-def _batch_task(work: Callable[[], Any]) -> Any:
+def _do(work: Callable[[], Result]) -> Result:
     tidy_logs()
     return work()
 
