@@ -1,6 +1,8 @@
 """What every instrument must do. A new adapter adds one line to `WRITERS`."""
 
+import gc
 import shutil
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -78,6 +80,20 @@ def test_another_place_and_worker_count_give_the_same_dataset(trial, tmp_path):
     again = ingest(instrument, moved, out=tmp_path / "dataset", tile=64, workers=1)
     assert again.fingerprint == summary.fingerprint
     assert table(tmp_path / "dataset", "shards").equals(table(dataset, "shards"))
+
+
+def test_no_pixels_are_left_for_the_cycle_collector(trial, tmp_path):
+    """The command collects seldom, so pixels in a cycle would make memory grow with the trial."""
+    instrument, source, _, _ = trial
+    gc.disable()
+    tracemalloc.start()
+    try:
+        ingest(instrument, source, out=tmp_path, tile=64)
+        kept = [trace.size for trace in tracemalloc.take_snapshot().traces if trace.size > 15_000]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert len(kept) < COUNT
 
 
 def test_a_rerun_reuses_everything(trial):

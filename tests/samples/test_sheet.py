@@ -37,7 +37,7 @@ def workbook(path, rows, severity_format="General"):
     [
         "sample,severity\n叶片1,12.5\n叶片2,40\n",
         "小麦白粉病调查\r\n\r\n SAMPLE ;Severity (%)\r\n 叶片1 ;12,5\r\n;\r\n叶片2;40\r\n",
-        "Sample ID\tSeverity\r叶片1\t12.5%\r叶片2\t40 %",
+        "Sample ID\tSeverity\r叶片1\t12.5%\r叶片2\t\uff14\uff10 %\rTotal\t152",
         'sep=,\nsample,severity\n叶片1,"12,5"\n叶片2,40\n,\n',
     ],
     ids=["clean", "semicolons", "tabs", "quoted"],

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
+import numpy as np
 import psutil
 from tqdm import tqdm
 
@@ -52,6 +53,9 @@ class Job:
         pending: deque[Future[Result]] = deque()
         opencv_threads = cv2.getNumThreads()
         cv2.setNumThreads(1)  # the captures are the parallel work
+        # Once glibc has freed a block this large, it reuses smaller ones, and does not fetch each
+        # frame's memory afresh from the system. The block is never touched, so it costs nothing.
+        np.empty(30 * 2**20, np.uint8)
         pool = ThreadPoolExecutor(workers)
         try:
             with tqdm(desc=title, total=len(items), leave=False, disable=None, delay=0.5) as bar:

@@ -111,8 +111,9 @@ def _moments(image: Array, foreground: Array) -> Array:
     count = cv2.countNonZero(foreground)
     if not count:
         return np.zeros(3)
-    # OpenCV is several times faster with no mask, and zeros add nothing to a sum.
-    blanked = image if count == foreground.size else cv2.copyTo(image, foreground)
-    mean, deviation = cv2.meanStdDev(blanked)
-    sums = np.hstack([mean, deviation**2 + mean**2]) * foreground.size
-    return np.hstack([np.full_like(mean, count), sums])
+    if count < foreground.size:
+        # Seen as one item a pixel, whole runs are picked at once: far quicker than a masked mean.
+        pixels = image.view(f"V{image.itemsize * image.shape[2]}")[..., 0][foreground > 0]
+        image = pixels.view(image.dtype).reshape(1, count, -1)
+    mean, deviation = cv2.meanStdDev(image)
+    return np.hstack([np.ones_like(mean), mean, deviation**2 + mean**2]) * count

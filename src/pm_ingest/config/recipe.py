@@ -116,7 +116,7 @@ class Recipe(BaseModel):
         try:
             if pattern is not None and not re.compile(pattern).groupindex:
                 raise ValueError(r"needs a named group, as in '(?P<sample>leaf\d+)'")
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"is not a regular expression: {error}") from None
         return pattern
 

@@ -24,7 +24,7 @@ TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 FRAME_SUFFIXES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
 
 # Damage is reported once, as the file's rejection.
-for _library in ("tifffile", "imagecodecs"):
+for _library in ("tifffile", "imagecodecs", "PIL"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
@@ -103,7 +103,8 @@ def tiff_pages(data: bytes) -> Iterator[list["TiffPage"]]:
     """The pages of a TIFF, thumbnails left out, not yet decoded."""
     import tifffile
 
-    with decoding("TIFF"), tifffile.TiffFile(io.BytesIO(data)) as tiff:
+    # Closing the stream lets go of the bytes: a TiffFile lingers until cycles are collected.
+    with decoding("TIFF"), io.BytesIO(data) as stream, tifffile.TiffFile(stream) as tiff:
         pages = []
         for index, page in enumerate(tiff.pages):
             if index >= MAX_ARCHIVE_MEMBERS:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -76,10 +75,10 @@ def draw_mask(
         flags.append("empty_annotation")
     elif label_key(settings.classes[0]) == "leaf" and _has_lesion_off_leaf(by_class, image_shape):
         flags.append("spores_outside_leaf")
-    return DrawnMask(mask, flags, class_pixels, _severity_pct(class_pixels, settings.classes))
+    return DrawnMask(mask, flags, class_pixels, severity_of(class_pixels, settings.classes))
 
 
-def _severity_pct(class_pixels: list[int], classes: Sequence[str]) -> float | None:
+def severity_of(class_pixels: list[int], classes: Sequence[str]) -> float | None:
     """The leaf is the class of that name, or the first of exactly two."""
     names, drawn = [label_key(name) for name in classes], class_pixels[LEAF:]
     if not sum(drawn) or len(names) < 2 or (len(names) > 2 and "leaf" not in names):
@@ -96,10 +95,12 @@ def _canvas_on(mask: Array) -> ImageDraw.ImageDraw:
 
 
 def count_classes(mask: Array, classes: int) -> list[int]:
-    at_least = [mask.size, cv2.countNonZero(mask)]
-    col, row, width, height = cv2.boundingRect(mask)
-    drawn = mask[row : row + height, col : col + width]
-    at_least += [int(np.count_nonzero(drawn > class_id)) for class_id in range(1, classes + 1)]
+    """Pixels by class id, background first."""
+    drawn = mask.reshape(-1)
+    if not mask.size % 8:  # most of a mask is background, which is skipped eight pixels at a time
+        words = drawn.view(np.uint64)
+        drawn = words[words != 0].view(np.uint8)
+    at_least = [mask.size] + [int(np.count_nonzero(drawn > below)) for below in range(classes + 1)]
     return [at_least[class_id] - at_least[class_id + 1] for class_id in range(classes + 1)]
 
 

@@ -14,7 +14,8 @@ _GROUPED_BY = {
     for mark, decimal in (",.", ".,")
 }
 _SPACED = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(\D|$))")
-_PERCENT_SIGNS = "%\N{FULLWIDTH PERCENT SIGN}"
+# Chinese keyboards type digits and signs in full width.
+_TO_ASCII = {0xFF00 + n: 0x20 + n for n in range(1, 95)} | {ord("\N{MINUS SIGN}"): ord("-")}
 
 
 def is_missing(cell: Cell) -> bool:
@@ -71,7 +72,7 @@ def _needs(text: str, mark: str, other: str) -> bool:
 def _with_mark(text: str, decimal: str) -> float | None:
     if decimal == "." and _PLAIN.fullmatch(text):
         return float(text)
-    number = text.replace("\N{MINUS SIGN}", "-").rstrip(_PERCENT_SIGNS).strip()
+    number = text.translate(_TO_ASCII).rstrip("%").strip()
     number = _SPACED.sub("", number)
     thousands = "," if decimal == "." else "."
     if thousands in number and not _GROUPED_BY[thousands].fullmatch(number):
@@ -79,4 +80,4 @@ def _with_mark(text: str, decimal: str) -> float | None:
     number = number.replace(thousands, "").replace(",", ".")
     if not _PLAIN.fullmatch(number):
         return None
-    return Percent(number) if text[-1] in _PERCENT_SIGNS else float(number)
+    return Percent(number) if text[-1].translate(_TO_ASCII) == "%" else float(number)

@@ -15,6 +15,7 @@ from pm_ingest.config.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS
 from pm_ingest.formats.text import decode_text
 
 TABLE_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".txt", ".csv", ".tsv")
+_SUMMARIES = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
 
 
 class Percent(float):
@@ -56,6 +57,11 @@ def cell_text(cell: Cell) -> str:
     return cell or ""
 
 
+def is_summary(name: str) -> bool:
+    """Whether a row or column of this name was added by someone to sum up the leaves."""
+    return name.casefold().rstrip(":") in _SUMMARIES
+
+
 def _check_size(size: int) -> None:
     if size > MAX_TABLE_BYTES:
         raise BadFile(f"holds {size:,} bytes, over the limit of {MAX_TABLE_BYTES:,}; split it")
@@ -79,7 +85,7 @@ def _read_text(text: str) -> Table:
     try:
         delimiter = declared[1] if declared else _delimiter(text)
         lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = _bounded([cell.strip() or None for cell in line] for line in lines)
+        rows = _bounded([cell.strip("\0").strip() or None for cell in line] for line in lines)
     except (csv.Error, ValueError) as error:
         raise BadFile(f"is not a readable table ({error}); check its quotation marks") from None
     last_line = text.rpartition("\n")[2]

@@ -9,7 +9,7 @@ from pathlib import Path
 from pm_ingest.config.errors import BadFile, IngestError, some_of
 from pm_ingest.config.limits import MAX_FILE_BYTES
 from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
-from pm_ingest.formats.tables import Cell, Percent, Table, cell_text, read_tables
+from pm_ingest.formats.tables import Cell, Percent, Table, cell_text, is_summary, read_tables
 from pm_ingest.samples.scales import GRADES
 from pm_ingest.store.checksums import checksum
 
@@ -119,7 +119,8 @@ def _add_table(sheet: Sheet, table: Table, *, named: bool) -> bool:
     numbers = NumberReader(cells, table.delimiter)
     for line, row in enumerate(body, start=top + 2):
         place = f"row {line}" + f" of {table.name!r}" * named
-        if row == header or cell_text(row[0] if row else None).startswith("# "):
+        first = cell_text(next((cell for cell in row if cell is not None), None))
+        if row == header or first.startswith("# ") or is_summary(first):
             continue
         if table.delimiter == "," and len(row) > len(header) and looks_numeric(row[-1]):
             raise BadFile(f"{place} has more cells than the header; is a decimal comma unquoted?")

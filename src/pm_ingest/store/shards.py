@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 import xxhash
+from zlib_ng import zlib_ng
 
 from pm_ingest.config.errors import DatasetError
 from pm_ingest.imaging.arrays import Array
@@ -22,6 +23,9 @@ from pm_ingest.store.records import ShardRow
 from pm_ingest.store.writing import move_into_place, scratch_path
 
 SHARD_DAMAGE = (FileNotFoundError, zipfile.BadZipFile, zlib.error, KeyError, ValueError)
+
+# The same checksum, ten times as fast. With zlib's, it is an eighth of an ingest's time.
+zipfile.crc32 = zlib_ng.crc32  # type: ignore[attr-defined]
 
 _ALIGNMENT = 64
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of name and extra field

@@ -62,7 +62,12 @@ def test_rounds_of_one_plant_are_captures_of_one_sample(out):
 @pytest.mark.parametrize("suffix", [".xlsx", ".xls"])
 @pytest.mark.parametrize(
     "sheets",
-    [{"Data": BY_ROW}, {"Data": BY_COLUMN}, BY_SHEET, {"Data": [["Trial 4"], [], *BY_ROW]}],
+    [
+        {"Data": BY_ROW},
+        {"Data": BY_COLUMN},
+        BY_SHEET,
+        {"Data": [["Trial 4"], [], *BY_ROW, ["Mean", 0.7, 1.7, 0.3]]},
+    ],
     ids=["rows", "columns", "sheets", "title"],
 )
 def test_workbook_layouts_agree(source, out, suffix, sheets):

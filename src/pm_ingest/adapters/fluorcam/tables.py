@@ -11,7 +11,7 @@ from pm_ingest.adapters.capture import Curve
 from pm_ingest.adapters.fluorcam.names import Vocabulary, spelling_key
 from pm_ingest.config.errors import BadFile
 from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
-from pm_ingest.formats.tables import Cell, Table, cell_text, read_tables
+from pm_ingest.formats.tables import Cell, Table, cell_text, is_summary, read_tables
 
 Line = tuple[int, list[Cell]]
 """A row's number, as the user sees it, and its cells."""
@@ -42,8 +42,12 @@ class Area:
 
 def read_areas(data: bytes, vocabulary: Vocabulary, file_name: str = "") -> list[Area]:
     """Return the areas of a table file: none, if it is some other kind of table."""
-    tables = read_tables(data)
-    sheets = [(t.name, list(_Reader(t, vocabulary, file_name).areas())) for t in tables]
+    if not data:
+        raise BadFile("is empty; copy it again")
+    sheets = [
+        (t.name, [a for a in _Reader(t, vocabulary, file_name).areas() if not is_summary(a.name)])
+        for t in read_tables(data)
+    ]
     merged: dict[tuple[str, str], Area] = {}
     for area in (area for _, areas in sheets for area in areas):
         whole = merged.setdefault((area.part, area.name), replace(area, values={}, curves=[]))

@@ -1,0 +1,78 @@
+"""How time and memory grow, and the cost of inputs unlike the usual ones: scale.py SCRATCH"""
+
+import json
+import sys
+from pathlib import Path
+
+import openpyxl
+from inputs import SEED, made, write_many_leaves
+from timing import PM_INGEST, cost_of
+
+from pm_ingest.simulate.fluorcam import write_fluorcam_trial
+from pm_ingest.simulate.photo_sets import write_annotated_photos
+
+SCRATCH = Path(sys.argv[1])
+OUT = SCRATCH / "out"
+PYTHON_API = "import sys, pm_ingest; pm_ingest.ingest('fluorcam', sys.argv[1], out=sys.argv[2])"
+OPEN = "import sys, pm_ingest; pm_ingest.open_dataset(sys.argv[1], split='train')[0]"
+
+
+def ingest(title, instrument, source, *options):
+    command = PM_INGEST, instrument, source, "--out", OUT, "--workers", 2, *options
+    build, rerun = cost_of(*command, fresh=OUT), cost_of(*command)
+    print(f"{title}: {build}; unchanged rerun {rerun}", flush=True)
+
+
+def leaves(count, shape):
+    folder = SCRATCH / f"leaves-{count}-{shape[0]}"
+    return made(folder, lambda folder: write_many_leaves(folder, count, shape))
+
+
+def write_workbook(folder):
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.append(
+        ["Plant ID", "Fo", "Fm", "QYmax", "Rfd", "Y(NO)", *(f"NPQ_L{n}" for n in range(14))]
+    )
+    for row in range(5000):
+        sheet.append([f"plant{row}", *(row / (column + 7) for column in range(19))])
+    book.save(folder / "results.xlsx")
+
+
+def write_filled_annotations(folder, corners):
+    write_annotated_photos(folder, 8, seed=SEED)
+    for path in folder.glob("*.json"):
+        shapes = [{"label": "leaf", "shape_type": "rectangle", "points": corners}] * bool(corners)
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"shapes": shapes}))
+
+
+def main():
+    full_size = (1024, 1360)
+    ingest("one leaf", "fluorcam", leaves(1, full_size))
+    for count in (300, 3000):
+        ingest(f"{count} leaves of 512 x 680", "fluorcam", leaves(count, (512, 680)))
+    ingest("50,000 leaves of 48 x 64", "fluorcam", leaves(50_000, (48, 64)), "--tile", 32)
+    print(f"  open_dataset: {cost_of(sys.executable, '-c', OPEN, OUT)}")
+    print(f"  verify: {cost_of(PM_INGEST, 'verify', OUT)}")
+    trial = made(SCRATCH / "trial", lambda folder: write_fluorcam_trial(folder, seed=SEED))
+    ingest("94 leaves with tables", "fluorcam", trial)
+    print(f"  verify: {cost_of(PM_INGEST, 'verify', OUT)}")
+    print(f"  from Python: {cost_of(sys.executable, '-c', PYTHON_API, trial, OUT, fresh=OUT)}")
+    for options in ("--augment geometric --copies 4", "--leaf-mask none", "--compress"):
+        ingest(f"  {options}", "fluorcam", trial, *options.split())
+    ingest("workbook of 5,000 rows", "fluorcam", made(SCRATCH / "workbook", write_workbook))
+    annotated = {
+        "embedded": lambda folder: write_annotated_photos(folder, 8, seed=SEED, embed=True),
+        "dense": lambda folder: write_filled_annotations(folder, [[0, 0], [4031, 3023]]),
+        "empty": lambda folder: write_filled_annotations(folder, None),
+    }
+    for kind, write in annotated.items():
+        ingest(f"8 annotated photos, {kind}", "labelme", made(SCRATCH / kind, write))
+    for preset in ("segmentation", "grading"):
+        ingest(
+            f"  embedded, --augment {preset}", "labelme", SCRATCH / "embedded", "--augment", preset
+        )
+
+
+if __name__ == "__main__":
+    main()
