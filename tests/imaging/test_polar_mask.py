@@ -30,6 +30,7 @@ def scene(cloth, tissue, mildew, *, half_width=25, mildewed=0.3, folds=0.0, vign
         ((10, 90, 90), {"folds": 1.2, "half_width": 6}),
         ((14, 80, 140), {"vignetting": 0.7}),
         ((8, 60, 200), {"half_width": 110}),
+        ((5, 32, 85), {"half_width": 110, "mildewed": 0.7, "vignetting": 0.3}),
     ],
 )
 def test_the_whole_leaf_and_no_cloth(levels, options):
@@ -38,6 +39,12 @@ def test_the_whole_leaf_and_no_cloth(levels, options):
     assert (mask >= cv2.erode(leaf, None)).all()
     assert (mask <= cv2.dilate(leaf, None)).all()
     assert doubt is None
+
+
+def test_a_thin_leaf_on_bright_folds_is_found():
+    picture, leaf = scene(10, 60, 60, half_width=3, folds=2)
+    mask = find_leaves_on_cloth(picture, 255).mask
+    assert (mask & leaf).sum() > 0.8 * (mask | leaf).sum()
 
 
 def test_dust_is_dropped_and_a_dark_lesion_kept():

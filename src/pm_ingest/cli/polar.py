@@ -9,7 +9,7 @@ import click
 from pydantic import BaseModel, ValidationError
 
 from pm_ingest.cli.ingest import given, options_of
-from pm_ingest.config.errors import BadFile, IngestError, UsageError
+from pm_ingest.config.errors import BadFile, IngestError, UsageError, printable
 from pm_ingest.config.instruments import explain
 from pm_ingest.config.polar import CalibrateSettings, PreviewSettings
 
@@ -94,10 +94,10 @@ def preview(context: click.Context, /, **values: Any) -> None:
     written = rejected = 0
     for result in write_previews(settings):
         if isinstance(result, BadFile):
-            click.echo(f"Rejected {result}", err=True)
+            click.echo(printable(f"Rejected {result}"), err=True)
             rejected += 1
         else:
-            click.echo(f"{result[0]}, and -dop, -aop")
+            click.echo(printable(f"{result[0]}, and -dop, -aop"))
             written += 1
     if not written:
         raise IngestError(f"{settings.source}: every frame is rejected")

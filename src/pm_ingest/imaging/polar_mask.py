@@ -15,8 +15,10 @@ from pm_ingest.imaging.outlines import keep_leaves
 
 _OVERVIEW_SIDE = 96
 _PEDESTAL = 0.03  # of the brightest tissue: keeps the noise of near-black pixels from counting
+_LEAST_PEDESTAL = 5  # counts of up to 12 bits, so that 0 and 1 are not two classes
 _LEAST_CONTRAST = np.log(1.5)
 _MOST_IN_GAP = 0.25  # of the smaller class
+_SMALL_LEAF = 0.05  # of the frame
 _MOST_OF_BORDER = 0.35  # if more of it is bright, the backdrop is no black cloth
 _BRIGHTEST_CLOTH = 0.12  # of the full scale
 
@@ -45,9 +47,13 @@ class _Cut(NamedTuple):
 def find_leaves_on_cloth(brightness: Array, full_scale: int) -> LeavesOnCloth:
     """Mask a (rows, cols) image of unsigned counts."""
     step = max(1, min(brightness.shape) // _OVERVIEW_SIDE)
-    counts = np.sort(brightness[::step, ::step].astype(np.float32), axis=None)
-    pedestal = max(_PEDESTAL * float(counts[-1 - len(counts) // 500]), 1)
-    cut = _cut_above_cloth(np.log(counts + pedestal, dtype=np.float64))
+    counts = brightness[::step, ::step].ravel()
+    order = np.argsort(counts, kind="stable")
+    counts = counts[order].astype(np.float64)
+    brightest = counts[-1 - len(counts) // 500]
+    pedestal = np.float64(max(_PEDESTAL * brightest, _LEAST_PEDESTAL * max(1, full_scale / 4096)))
+    nearby = cv2.dilate(brightness, np.ones((5, 5), np.uint8))[::step, ::step].ravel()[order]
+    cut = _cut_above_cloth(np.log(counts + pedestal), np.log(nearby + pedestal))
     if cut is None:
         is_lit = counts[len(counts) // 2] > _BRIGHTEST_CLOTH * full_scale
         return LeavesOnCloth(
@@ -66,28 +72,39 @@ def find_leaves_on_cloth(brightness: Array, full_scale: int) -> LeavesOnCloth:
     return LeavesOnCloth(mask, doubt if leaves else "no_leaf")
 
 
-def _cut_above_cloth(levels: Array) -> _Cut | None:
-    """`levels` are sorted logarithms."""
+def _cut_above_cloth(levels: Array, nearby: Array) -> _Cut | None:
+    """`levels` are sorted logarithms, and `nearby` the highest around each of their pixels."""
     main = _best_cut(levels)
     if main is None:
         return None
-    lower, upper = _best_cut(levels[: main.darker]), _best_cut(levels[main.darker :])
-    if lower and 2 * lower.darker < main.darker:
+    # The blur around the bright class would pass for a dim class of its own.
+    dark = levels[nearby < levels[main.darker]]
+    lower, upper = _best_cut(dark), _best_cut(levels[main.darker :])
+    if lower and 2 * lower.darker < len(dark):
         lower = None  # most of it is the cloth, and this is something darker still
-    clear = [cut for cut in (lower, main, upper) if cut and cut.has_contrast and cut.is_in_gap]
-    # A cut within the bright class may part mildew from tissue, unless the rest is all cloth.
-    if clear and not (clear[0] is upper and main.has_contrast and 2 * main.darker > len(levels)):
-        return clear[0]
-    return main if main.has_contrast else None
+    # The bright class may be tissue and mildew, or the cloth's folds and a small leaf.
+    middle = None
+    if upper and upper.has_contrast and upper.is_in_gap:
+        middle = _cut_at(levels[: main.darker + upper.darker], main.darker)
+    if upper and len(levels) - main.darker - upper.darker > _SMALL_LEAF * len(levels):
+        upper = None
+    cuts = [cut for cut in (lower, middle, main, upper) if cut and cut.has_contrast]
+    clear = [cut for cut in cuts if cut.is_in_gap]
+    if clear and clear[0] is upper and main.has_contrast:
+        return upper._replace(is_in_gap=False)  # what it leaves out could be dim tissue
+    return clear[0] if clear else main if main.has_contrast else None
 
 
 def _best_cut(levels: Array) -> _Cut | None:
     """Otsu's method, on sorted values."""
-    if levels[0] == levels[-1]:
+    if not len(levels) or levels[0] == levels[-1]:
         return None
     below = np.arange(1, len(levels))
     between = np.cumsum(levels - levels.mean())[:-1] ** 2 / (below * below[::-1])
-    darker = int(between.argmax()) + 1
+    return _cut_at(levels, int(between.argmax()) + 1)
+
+
+def _cut_at(levels: Array, darker: int) -> _Cut:
     dark, bright = levels[darker // 2], levels[(darker + len(levels)) // 2]
     gap_start, gap_end = np.searchsorted(levels, np.linspace(dark, bright, 4)[1:3])
     is_in_gap = gap_end - gap_start < _MOST_IN_GAP * min(darker, len(levels) - darker)
