@@ -53,6 +53,10 @@ def channel_ranges(
     values = np.concatenate(on_leaves if any(map(len, on_leaves)) else anywhere)
     lows, highs = np.percentile(values, [tail, 100 - tail], axis=0).tolist()
     return {
-        name: _FIXED_RANGES.get(name, (low, high if high > low else low + 1))
+        name: _FIXED_RANGES.get(name, (low, high) if high > low else _from_zero(low))
         for name, low, high in zip(channels, lows, highs, strict=True)
     }
+
+
+def _from_zero(only_value: float) -> tuple[float, float]:
+    return (min(only_value, 0), max(only_value, 0)) if only_value else (0, 1)

@@ -55,14 +55,14 @@ def kinetics_of(version: Version, captures: Sequence[CaptureRow]) -> Kinetics:
         line_chart(
             parameter,
             "time (s)",
-            [Series(name, colours[label_of[name]], *_thinned(at)) for name, at in curves.items()],
+            [Series(name, colours[label_of[name]], *thinned(at)) for name, at in curves.items()],
         )
         for parameter, curves in list(points.items())[:_MOST_PARAMETERS]
     ]
     return Kinetics(charts, colours, len(chosen), len(with_curves))
 
 
-def _thinned(points: list[tuple[int, float]]) -> tuple[Array, Array]:
+def thinned(points: list[tuple[int, float]]) -> tuple[Array, Array]:
     """Seconds and values. Each stretch keeps its extremes, so that no pulse is lost."""
     times, values = np.array(sorted(points)).T
     if len(values) > 2 * _STRETCHES:
