@@ -11,7 +11,7 @@ from pm_ingest.config.errors import IngestError, UsageError
 
 _PIXELS_AT_ONCE = 2**20  # 32 tiles of 180, or 4 of 512
 # What training holds for each input pixel, rounded down from benchmarks/baselines.py.
-_BYTES_PER_PIXEL = {"lcrnet": 800, "se-resnet34": 2500, "rse-swin-unet": 3000}
+_BYTES_PER_PIXEL = {"lcrnet": 1100, "se-resnet34": 2900, "rse-swin-unet": 4100}
 _REMEDY = "Lower --batch-size, or ingest again with a smaller --tile"
 
 

@@ -24,7 +24,8 @@ _CLASS_COLOURS = np.vstack([[(0.1, 0.1, 0.1)], colormaps["Set2"](range(7))[:, :3
 
 def draw_confusion(path: Path, confusion: Array, classes: Sequence[str], title: str) -> None:
     """Cells give counts, and are shaded by their share of the true class."""
-    side = min(3 + 0.8 * len(classes), 30)
+    names, ticks = [legible(name) for name in classes], range(len(classes))
+    side = min(2.5 + 0.8 * len(classes), 30) + 0.15 * max(map(len, names))  # inches
     figure = Figure((side + 1, side), layout="constrained")
     axes = figure.subplots()
     shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1)
@@ -33,7 +34,6 @@ def draw_confusion(path: Path, confusion: Array, classes: Sequence[str], title: 
     for row, col in np.argwhere(confusion):
         colour = "white" if shares[row, col] > 0.5 else "black"
         axes.text(col, row, f"{confusion[row, col]:,}", ha="center", va="center", color=colour)
-    names, ticks = [legible(name) for name in classes], range(len(classes))
     axes.set_xticks(ticks, names, rotation=30, ha="right", **_as_text())
     axes.set_yticks(ticks, names, **_as_text())
     axes.set(xlabel="Predicted", ylabel="True", title=title)
@@ -79,15 +79,14 @@ def draw_masks(folder: Path, predict: Predict, examples: Examples) -> None:
 
 def legible(text: str) -> str:
     """Shorten users' text, and spell out as `\\u53f6` what no font here can draw."""
-    if len(text) > _MOST_CHARACTERS:
-        text = "…" + text[1 - _MOST_CHARACTERS :]
     fonts = [font_manager.get_font(path) for path in _fonts().values()]
-    return "".join(
+    drawn = "".join(
         character
         if character.isprintable() and any(font.get_char_index(ord(character)) for font in fonts)
         else character.encode("unicode_escape").decode()
         for character in text
     )
+    return drawn if len(drawn) <= _MOST_CHARACTERS else "…" + drawn[1 - _MOST_CHARACTERS :]
 
 
 @functools.cache

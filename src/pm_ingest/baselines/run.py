@@ -107,9 +107,12 @@ def _fold_details(
 
 def _cautions(scores: dict[str, Any], classes: list[str]) -> list[str]:
     notes = []
-    rows = zip(classes, scores["confusion_matrix"], strict=True)
-    if absent := [name for name, row in rows if not any(row)]:
+    confusion = np.array(scores["confusion_matrix"])
+    is_true, is_predicted = confusion.sum(axis=1) > 0, confusion.sum(axis=0) > 0
+    if absent := [classes[i] for i in np.flatnonzero(~is_true)]:
         notes.append(f"Untested, as no scored tile has them: {some_of(absent)}.")
+    if missed := [classes[i] for i in np.flatnonzero(is_true & ~is_predicted)]:
+        notes.append(f"Never predicted: {some_of(missed)}.")
     if (leaves := scores["per_leaf"]["count"]) < _FEW_LEAVES:
         notes.append(f"Scored leaves: only {leaves}. Others may give quite different scores.")
     if scores["accuracy"] <= scores["majority_accuracy"]:

@@ -79,9 +79,7 @@ def _new_network(train: Examples, settings: Settings) -> tuple[Network, dict[str
         assert isinstance(module, ResNet)
         rgb = channels == ["red", "green", "blue"]
         record["imagenet"] = start_from_imagenet(module, settings.weights, rgb=rgb)
-    # Tiles come with their channels last, and convolutions are faster when kernels agree.
-    module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return Network(module, preparation_for(train)), record
+    return Network(module.to(device), preparation_for(train)), record
 
 
 class _Learner:

@@ -13,7 +13,7 @@ from pm_ingest.cli.summary_text import echo_lines
 from pm_ingest.config.augmentation import PRESETS
 from pm_ingest.config.errors import IngestError
 
-_EXTRA_MODULES = ("torch", "sklearn", "safetensors", "huggingface_hub")
+_EXTRA_MODULES = ("torch", "sklearn", "safetensors", "huggingface_hub", "matplotlib")
 _HEADINGS = {
     "accuracy": "accuracy",
     "kappa": "kappa",

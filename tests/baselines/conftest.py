@@ -1,0 +1,82 @@
+import huggingface_hub
+import pytest
+import torch
+from torch import nn
+
+import pm_ingest
+from pm_ingest.baselines.network import ARCHITECTURES
+from pm_ingest.baselines.networks.resnet import ResNet
+from pm_ingest.simulate.fluorcam import write_fluorcam_trial, write_sheet
+from pm_ingest.simulate.photo_sets import write_annotated_photos
+from pm_ingest.simulate.polar import write_polar_frames
+
+
+@pytest.fixture(autouse=True)
+def one_thread_and_no_hub(monkeypatch):
+    def unreachable(*arguments):
+        raise ConnectionError("no route to the hub")
+
+    torch.set_num_threads(1)  # xdist already uses every core
+    torch.manual_seed(0)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
+
+
+class SmallClassifier(ResNet):
+    def __init__(self, channels, classes):
+        nn.Module.__init__(self)
+        self.body = nn.Sequential(nn.Conv2d(channels, 8, 3, 2), nn.BatchNorm2d(8), nn.ReLU())
+        self.fc = nn.Linear(8, classes)
+
+    def features(self, images):
+        return self.body(images)
+
+
+@pytest.fixture
+def small_networks(monkeypatch):
+    """Networks that train in a moment, for the tests of all that surrounds them."""
+    monkeypatch.setitem(ARCHITECTURES, "lcrnet", SmallClassifier)
+    monkeypatch.setitem(ARCHITECTURES, "rse-swin-unet", lambda n, k: nn.Conv2d(n, k, 1))
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    for name in ("draw_confusion", "draw_grad_cam", "draw_masks"):
+        monkeypatch.setattr(f"pm_ingest.baselines.run.{name}", lambda *arguments: None)
+
+
+@pytest.fixture(scope="session")
+def ingest_trial(tmp_path_factory):
+    """Makes datasets of 30 fluorescing leaves, of which the last three have no score."""
+    folder = tmp_path_factory.mktemp("trial")
+    leaves = write_fluorcam_trial(folder / "export", 30, (96, 128), tables=False)
+    write_sheet(folder / "sheet.xlsx", leaves[:-3])
+
+    def ingest(**options):
+        out = tmp_path_factory.mktemp("fluorcam")
+        usual = {"sheet": folder / "sheet.xlsx", "tile": 32, "split": "2:1:1", "folds": 3}
+        pm_ingest.ingest("fluorcam", folder / "export", out=out, **usual | options)
+        return out
+
+    return ingest
+
+
+@pytest.fixture(scope="session")
+def labelled(ingest_trial):
+    return ingest_trial()
+
+
+@pytest.fixture(scope="session")
+def annotated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("labelme")
+    write_annotated_photos(folder / "photos", 12, (96, 128))
+    pm_ingest.ingest("labelme", folder / "photos", out=folder / "dataset", tile=40, split="2:1:1")
+    return folder / "dataset"
+
+
+@pytest.fixture(scope="session")
+def polarized(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("polar")
+    write_polar_frames(folder / "frames", 12, (160, 192))
+    options = {"tile": "32x64", "split": "2:1:1", "folds": 3}
+    pm_ingest.ingest("polar", folder / "frames", out=folder / "dataset", **options)
+    return folder / "dataset"

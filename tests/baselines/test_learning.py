@@ -1,0 +1,40 @@
+"""Each real model, briefly trained, beats the majority class on leaves that it never saw."""
+
+import pytest
+from PIL import Image
+
+import pm_ingest
+from pm_ingest.baselines.run import run_baseline
+from pm_ingest.simulate.leaf_photo import simulate_leaf_photo
+
+
+def test_mvo_rf(polarized, out, no_pictures):
+    result = run_baseline(polarized, "mvo-rf", out=out, iterations=2, universes=3, pixels=3000)
+    assert result["accuracy"] > result["majority_accuracy"] + 0.15
+    assert result["iou"]["spore"] > 0.6
+    assert result["oob_accuracy"] >= result["history"][0]["oob_accuracy"] > 0.9
+
+
+def test_rse_swin_unet(polarized, out, no_pictures):
+    result = run_baseline(polarized, "rse-swin-unet", out=out, epochs=2, learning_rate=1e-3)
+    assert result["accuracy"] > result["majority_accuracy"] + 0.15
+    assert result["kappa"] > 0.4
+
+
+def clean_and_mildewed(source, out):
+    """Two classes, far enough apart to be learned in a few dozen steps."""
+    for seed in range(48):
+        label, severity = ("0", 0) if seed % 2 else ("9", 60)
+        (source / label).mkdir(exist_ok=True)
+        photo = simulate_leaf_photo(seed, severity, (96, 128))
+        Image.fromarray(photo.rgb).save(source / label / f"leaf{seed}.png")
+    pm_ingest.ingest("photos", source, out=out, tile="16x64", split="3:1:2", duplicates="off")
+    return out
+
+
+@pytest.mark.parametrize("model", ["lcrnet", "se-resnet34"])
+def test_classifier(model, source, out, no_pictures):
+    dataset = clean_and_mildewed(source, out)
+    result = run_baseline(dataset, model, epochs=8, batch_size=8, pretrained=False)
+    assert (result["scored_on"], result["majority_accuracy"]) == ("test", 0.5)
+    assert result["accuracy"] >= 0.75
