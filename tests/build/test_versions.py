@@ -132,6 +132,9 @@ def test_splits_from_another_dataset(build, out, tmp_path):
     build(seed=3)
     build(out=tmp_path / "other", splits_from=out)
     assert places(tmp_path / "other") == places(out)
+    write_leaf(tmp_path / "strangers/L1", 77)
+    with pytest.raises(IngestError, match="shares no sample"):
+        ingest("fluorcam", tmp_path / "strangers", out=tmp_path / "third", splits_from=out)
 
 
 def test_identical_pixels_and_one_name_in_two_folders_share_a_group(build, source, out):

@@ -53,6 +53,8 @@ class CapturePlan:
     flags: tuple[str, ...] = ()
     copy_of: str | None = None
     """A capture that its name marks as the same photo."""
+    occasion: str | None = None
+    """Equal for captures of one day, where the folder in their ids would not be."""
     rejection: BadFile | None = None
     """Why it cannot be used, where that is known without reading it."""
 

@@ -9,6 +9,7 @@ MAX_ARCHIVE_MEMBERS = 10_000
 MAX_TABLE_BYTES = 200 * 2**20
 MAX_TABLE_CELLS = 10_000_000
 MAX_SHAPES = 100_000
+MAX_COORDINATE = 200_000  # Pillow's time to draw a circle grows with its radius
 MAX_TILE_SIDE = 8192
 
 

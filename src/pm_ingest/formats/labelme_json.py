@@ -4,11 +4,13 @@ import binascii
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pm_ingest.config.errors import BadFile
-from pm_ingest.config.limits import MAX_SHAPES
+from pm_ingest.config.limits import MAX_COORDINATE, MAX_SHAPES
 from pm_ingest.formats.text import decode_text
+
+Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE, allow_inf_nan=False)]
 
 
 class _Unread(BaseModel):
@@ -19,7 +21,7 @@ class Shape(_Unread):
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
 
     label: str
-    points: list[tuple[FiniteFloat, FiniteFloat]]
+    points: list[tuple[Coordinate, Coordinate]]
     """(x, y), possibly outside the image."""
     shape_type: str | None = None
     mask: str | None = None

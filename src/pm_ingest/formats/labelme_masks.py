@@ -24,7 +24,6 @@ _POINT_COUNTS = dict.fromkeys(_POLYGONS, (3, math.inf)) | {
     "point": (1, 1),
     "mask": (2, 4),
 }
-_FARTHEST_POINT = 200_000  # Pillow's time to draw a circle grows with its radius
 
 
 class UnknownLabels(BadFile):
@@ -116,8 +115,6 @@ def _is_drawable(shape: Shape) -> bool:
     kind, count = shape.shape_type or "polygon", len(shape.points)
     if kind not in _POINT_COUNTS:
         raise BadFile(f"shape {shape.label!r} is a {kind!r}, which has no mask; redraw it")
-    if any(abs(x) > _FARTHEST_POINT or abs(y) > _FARTHEST_POINT for x, y in shape.points):
-        raise BadFile(f"shape {shape.label!r} has a point beyond {_FARTHEST_POINT:,} pixels")
     fewest, most = _POINT_COUNTS[kind]
     is_incomplete = (kind == "rectangle" and count == 3) or (kind == "mask" and not shape.mask)
     return fewest <= count <= most and not is_incomplete

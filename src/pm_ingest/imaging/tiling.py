@@ -41,7 +41,6 @@ def bounding_window(foreground: Array, margin: int = 0) -> Window:
         first, stop = (int(used[0]), int(used[-1]) + 1) if used.size else (0, 0)
         return slice(max(first - margin, 0), min(stop + margin, len(peaks)))
 
-    # Three times as fast as cv2.boundingRect.
     return span(foreground.max(axis=1)), span(foreground.max(axis=0))
 
 

@@ -21,12 +21,13 @@ class Identity:
     capture_id: str
     sample_id: str
     file_paths: Sequence[str] = ()
+    occasion: str | None = None
     values: dict[str, Value] = field(default_factory=dict)
     """From pattern and sheet: severity, label, split, exclude and the user's own columns."""
 
     @property
     def folder(self) -> str:
-        return posixpath.dirname(self.capture_id)
+        return self.occasion or posixpath.dirname(self.capture_id)
 
 
 def identify(

@@ -73,11 +73,16 @@ def quota_notices(groups: Sequence[Group], shares: Sequence[float]) -> list[Noti
         for split, share in zip(SPLITS, shares, strict=True):
             quota = len(stratum) * share / sum(shares)
             if share and not counts[split]:
-                missing.append(f"{name}: none of its {len(stratum)} groups is in {split}")
+                missing.append(f"{name}: no group in {split}, of {len(stratum)} in all")
             elif abs(counts[split] - quota) > 2:
                 drifted.append(f"{name}: {split} has {counts[split]} groups; quota {quota:.1f}")
+    has_labels = any(group.label for group in groups)
     found = [
-        ("missing_labels", "Labels missing from a split", missing),
+        (
+            "missing_labels",
+            "Labels missing from a split" if has_labels else "Empty splits",
+            missing,
+        ),
         ("drift", "Splits have drifted from their quotas; --resplit would start afresh", drifted),
     ]
     return [Notice(kind=kind, message=text, items=items) for kind, text, items in found if items]

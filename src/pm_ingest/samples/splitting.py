@@ -67,6 +67,11 @@ def split_members(
     fill_quotas(ready, rules.shares, rules.folds, rules.seed)
     group_of = {index: group for group in groups for index in group.positions}
     places = [group_of[i].place or Place(UNASSIGNED) for i in range(len(members))]
+    if borrowed and members and not any(map(other_history.own_place, members)):
+        raise IngestError(
+            f"--splits-from shares no sample with this source: it has {borrowed[0].sample_id!r} "
+            f"where this has {members[0].sample_id!r}. Match the names with --sample-pattern"
+        )
     _require_shares(places, members, rules, bool(borrowed))
     waiting_for = "a label" + " or --group-by value" * rules.expects_group_values
     found = [

@@ -5,7 +5,7 @@ import pytest
 import xlwt
 from kit import FIXTURES, captures, measured, reasons, statuses, table, write_leaf
 
-from pm_ingest import ingest
+from pm_ingest import IngestError, ingest
 
 BY_ROW = [["Sample", "QYmax", "Rfd", "Y(NO)"], ["a", 0.81, 2.4, 0.22], ["b", 0.64, 1.1, 0.35]]
 BY_COLUMN = [list(column) for column in zip(*BY_ROW, strict=True)]
@@ -98,6 +98,17 @@ def test_areas_join_the_frames_of_their_name_and_a_mislabelled_leaf_is_flagged(s
     assert measured(out, "b", "computed")["QY_max"] == pytest.approx(0.8)
     assert measured(out, "c", "exported") == {"QY_max": 0.79}
     assert summary.flags == {"qy_max_mismatch": ["b"]}
+
+
+def test_one_score_reaches_a_days_two_exports_but_not_two_days(source, out, tmp_path):
+    (source / "numeric.TXT").write_text("\tflag leaf\nQY_max\t0.79\n")
+    (source / "kinetics.TXT").write_text("[us]\tflag leaf\n20000\t61.5\n")
+    (tmp_path / "s.csv").write_text("sample,severity\nflag leaf,12\n")
+    ingest("fluorcam", source, out=out, sheet=tmp_path / "s.csv")
+    assert captures(out).label.tolist() == ["mild", "mild"]
+    (source / "week later.TXT").write_text("\tflag leaf\nQY_max\t0.61\n")
+    with pytest.raises(IngestError, match="each day has its own"):
+        ingest("fluorcam", source, out=out, sheet=tmp_path / "s.csv")
 
 
 def test_a_profile_adds_a_labs_spelling(source, out, tmp_path):

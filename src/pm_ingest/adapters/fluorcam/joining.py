@@ -116,6 +116,7 @@ def _without_pixels(
     areas: list[tuple[TableFile, Area]], taken: set[str], vocabulary: Vocabulary
 ) -> list[CapturePlan]:
     plans: dict[str, CapturePlan] = {}
+    occasions: dict[tuple[str, str], tuple[str, Area]] = {}
     for table, area in areas:
         capture_id = posixpath.join(stem_of(table.path), area.part, area.name.strip("/"))
         earlier = plans.get(capture_id)
@@ -124,5 +125,12 @@ def _without_pixels(
             capture_id = posixpath.join(table.path, area.part, area.name.strip("/"))
         is_default = not area.names_a_leaf and vocabulary.is_default_area_name(area.name)
         sample_id = f"{stem_of(table.path)}/{area.name}" if is_default else area.name
-        _add(plans.setdefault(capture_id, CapturePlan(capture_id, sample_id)), table, area)
+        plan = plans.setdefault(capture_id, CapturePlan(capture_id, sample_id))
+        _add(plan, table, area)
+        # A leaf's numeric and kinetics exports in one folder are one day's. Two of a kind are not.
+        first = posixpath.dirname(capture_id), Area(area.name)
+        occasion, so_far = occasions.setdefault((posixpath.dirname(table.path), sample_id), first)
+        if not so_far.clashes_with(area):
+            plan.occasion = occasion
+            so_far.absorb(area)
     return list(plans.values())

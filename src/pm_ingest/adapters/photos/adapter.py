@@ -39,9 +39,11 @@ class PhotosAdapter(Adapter):
         lesion = ("lesion",) * self.recipe.estimate_severity
         found = Discovery(photo_layout(("background", "leaf", *lesion)), [])
         found.other_files += [FileRow(p, status="ignored", reason="a photo's mask") for p in masks]
-        for path in paths:
-            stem, label = stem_of(path), classes.get(posixpath.dirname(path))
-            sample_id = posixpath.join(label or "", posixpath.basename(stem))
+        filed = {path: (_name_of(path), classes.get(posixpath.dirname(path))) for path in paths}
+        classes_with = Counter(name for name, _ in {(n.casefold(), c) for n, c in filed.values()})
+        for path, (name, label) in filed.items():
+            stem, is_reused = stem_of(path), classes_with[name.casefold()] > 1
+            sample_id = f"{label}/{name}" if label and is_reused else name
             # IMG_1.HEIC beside IMG_1.JPG: two captures of one leaf.
             plan = CapturePlan(path if stems[stem] > 1 else stem, sample_id, {"photo": path})
             plan.label, plan.copy_of = label, unedited_id(stem)
@@ -102,3 +104,7 @@ class PhotosAdapter(Adapter):
             "`pm-ingest export --format sheet` writes it as a sample sheet"
         )
         return [Notice(kind="estimated_severity", message=message)]
+
+
+def _name_of(path: str) -> str:
+    return posixpath.basename(stem_of(path))
