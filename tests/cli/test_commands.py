@@ -10,7 +10,7 @@ from pm_ingest.cli import COMMANDS
 
 def test_the_main_job_with_no_options(source, tmp_path):
     write_leaves(source, range(3))
-    first = run("fluorcam", "source", "--min-foreground", "0", cwd=tmp_path)
+    first = run("fluorcam", "source", cwd=tmp_path)
     assert (first.returncode, first.stderr) == (0, "")
     assert "Published version 1" in first.stdout
     info = json.loads(run("info", "datasets/fluorcam@1", "--json", cwd=tmp_path).stdout)

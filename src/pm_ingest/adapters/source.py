@@ -52,6 +52,7 @@ class SourceTree:
     files: dict[str, Listed] = field(default_factory=dict)
     set_aside: list[FileRow] = field(default_factory=list)
     single_file: bool = False
+    exclude: tuple[str, ...] = ()
 
     def read(self, path: str) -> SourceFile:
         listed = self.files[path]
@@ -70,8 +71,13 @@ class SourceTree:
         """Where SOURCE is one file, also list the files beside it whose names `belongs` takes."""
         if self.single_file:
             for location in sorted(self.root.iterdir()):
-                if belongs(_clean(location.name)) and location.is_file():
-                    self.files.setdefault(_clean(location.name), _listed(str(location)))
+                name = _clean(location.name)
+                if belongs(name) and location.is_file() and not self.excluding(name):
+                    self.files.setdefault(name, _listed(str(location)))
+
+    def excluding(self, path: str) -> str | None:
+        """The first `--exclude` glob that matches."""
+        return next((glob for glob in self.exclude if _matches(path.casefold(), glob)), None)
 
 
 def stem_of(path: str) -> str:
@@ -88,14 +94,15 @@ def scan_source(source: Path, exclude: Iterable[str] = (), out: Path | None = No
     """List `source`, leaving out datasets and setting aside litter and excluded files."""
     require_source(source)
     source = source.resolve()
+    globs = tuple(_clean(glob).replace("\\", "/").casefold().removeprefix("./") for glob in exclude)
     if source.is_file():
-        return SourceTree(source.parent, {_clean(source.name): _listed(str(source))}, [], True)
-    tree = SourceTree(source)
-    globs = [_clean(glob).replace("\\", "/").casefold().removeprefix("./") for glob in exclude]
+        files = {_clean(source.name): _listed(str(source))}
+        return SourceTree(source.parent, files, single_file=True, exclude=globs)
+    tree = SourceTree(source, exclude=globs)
     for path, entry in sorted(_walk(str(source), "", out), key=lambda found: found[0]):
         if _is_litter(path):
             tree.set_aside.append(FileRow(path, status="ignored", reason="system or backup file"))
-        elif glob := next((glob for glob in globs if _matches(path.casefold(), glob)), None):
+        elif glob := tree.excluding(path):
             tree.set_aside.append(FileRow(path, status="excluded", reason=f"--exclude {glob}"))
         elif not entry.is_file():
             reason = "a link to a folder or to nothing, or not a plain file"

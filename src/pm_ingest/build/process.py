@@ -96,10 +96,12 @@ def _choose_tiles(
     if capture.is_one_tile or not any(recipe.tile):
         return lay_grid(foreground, shape, 0, whole_image=True)
     background_share = getattr(recipe, "keep_background", 0)
+    # Padding does not count against an image that is smaller than a tile.
+    in_image = math.prod(map(min, shape, foreground.shape)) / math.prod(shape)
 
     def is_kept(tile: Tile) -> bool:
         if tile.foreground:
-            return tile.foreground >= recipe.min_foreground
+            return tile.foreground >= recipe.min_foreground * in_image
         lot = int(checksum_of_values(capture.content, tile.row, tile.col)[:8], 16) / 16**8
         return lot < background_share
 
