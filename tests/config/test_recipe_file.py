@@ -74,6 +74,7 @@ def test_a_relative_path_from_windows_works_anywhere(saved):
         (START + 'out = "D:\\"', "single quotes"),
         (START + r'sample_pattern = "(?P<sample>\d+)"', "single quotes"),
         (START + "sheet = \u201ca.csv\u201d", "curly quotes"),
+        (START + "folds =\xa03", "retype its no-break space"),
         (START + "split = 8:1:1", "line 3.*text in quotes"),
         (START + "tile = 1\ntile = 2\n", "each key once"),
         (START + "every = 5\ncron = '* * * * *'", "either every or cron"),

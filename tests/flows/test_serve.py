@@ -152,3 +152,25 @@ def test_a_recipe_that_cannot_be_served_is_refused(tmp_path, own_home, text, cop
     done = run("serve", *recipes, env=environment(own_home), timeout=PATIENCE)
     assert done.returncode == 2
     assert expected in done.stderr
+
+
+@posix_only
+def test_a_lab_s_own_server_gets_the_schedule_in_local_time_until_serve_stops(
+    tmp_path, source, out, server, env
+):
+    write_leaves(source, range(3))
+    recipe = write_recipe(tmp_path, "zoned", "cron = '0 20 * * *'\nsettle = 0")
+    command = [*COMMAND, "serve", recipe, "--no-report"]
+
+    def deployment():
+        (found,) = server.find("deployments", deployments={"name": {"like_": "zoned"}})
+        return found
+
+    with started(command, tmp_path / "log", env | {"TZ": "Asia/Shanghai"}) as process:
+        wait_until(lambda: server.runs("zoned", "COMPLETED"), pause=0.5)
+        (schedule,) = deployment()["schedules"]
+        assert schedule["schedule"]["timezone"] == "Asia/Shanghai"
+        assert (deployment()["paused"], published(out)) == (False, 3)
+        process.terminate()
+        assert process.wait(PATIENCE) == 0
+    assert deployment()["paused"]

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -83,6 +84,8 @@ def _explain_syntax(cause: str, lines: list[str]) -> str:
     remedy = "write each line as key = value, with text in quotes"
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         remedy = "replace the curly quotes by straight ones"
+    elif odd := re.search("[\xa0\u200b\u3000\uff01-\uff5e]", line):
+        remedy = f"retype its {unicodedata.name(odd[0]).lower()} as the plain character"
     elif re.match(r"[^'#]*\"[^\"]*\\", line):
         remedy = _BACKSLASHES
     elif "overwrite" in cause:

@@ -1,5 +1,6 @@
 """Keeping Prefect's log to what a lab manager needs."""
 
+import asyncio
 import logging
 
 from pm_ingest.config.errors import IngestError, explain_os_error, printable
@@ -11,12 +12,17 @@ def tidy_logs() -> None:
     """Drop routine lines, and log an expected failure as its message, without a traceback."""
     for name in ("prefect.flow_runs", "prefect.task_runs", "EventsWorker", "APILogWorker"):
         logging.getLogger(name).addFilter(_tidy)
+    logging.getLogger("distributed.client").addFilter(_is_no_abandoned_reconnection)
 
 
 def leave_outcome_to_the_command() -> None:
     """Keep off the console what `pm-ingest run` prints itself. The server still gets it."""
     for handler in logging.getLogger().handlers:
         handler.addFilter(lambda record: not getattr(record, "is_outcome", False))
+
+
+def _is_no_abandoned_reconnection(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _tidy(record: logging.LogRecord) -> bool:

@@ -5,11 +5,13 @@ import datetime
 import re
 import socket
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+import httpx
 from prefect.client.orchestration import PrefectClient, get_client
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import FlowRunFilter
@@ -31,6 +33,7 @@ from pm_ingest.store.checksums import checksum_of_values
 
 _LONGEST_INTERVAL = 366 * 86_400
 _POLL_SECONDS = 5
+_PAUSE_SECONDS = 5
 # A run that falls due while another is under way is cancelled, so that none pile up.
 _ONE_AT_A_TIME = ConcurrencyLimitConfig(
     limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
@@ -101,21 +104,30 @@ async def _serve(served: Sequence[Served], on_start: Callable[[], None]) -> None
         query_seconds=min(max(shortest, 1), _POLL_SECONDS),
         prefetch_seconds=0,  # a run fetched early would hold its dataset's turn
         limit=None,
+        pause_on_shutdown=False,  # it would try for a minute to reach a server that is down
     )
+    deployments = []
     async with get_client() as client:
         for one in served:
             deployment = await runner.aadd_flow(
                 ingest_flow,
                 name=one.deployment_name,
                 schedule=one.schedule,
+                paused=False,
                 concurrency_limit=_ONE_AT_A_TIME,
                 parameters=one.parameters,
                 entrypoint_type=EntrypointType.MODULE_PATH,
             )
             await _clear_leftovers(client, deployment)
             await client.create_flow_run_from_deployment(deployment)
-    on_start()
-    await runner.start()
+            deployments.append(deployment)
+        on_start()
+        try:
+            await runner.start()
+        finally:
+            with suppress(TimeoutError, httpx.HTTPError):
+                pauses = asyncio.gather(*map(client.pause_deployment, deployments))
+                await asyncio.wait_for(pauses, _PAUSE_SECONDS)
 
 
 async def _clear_leftovers(client: PrefectClient, deployment: UUID) -> None:

@@ -59,8 +59,9 @@ def prefect_server(
         process = _start(host, port, origin, with_ui)
     if not with_ui:
         logging.getLogger("prefect.flow_runs").addFilter(_is_no_link)
+    address = f"{origin}/api"
     try:
-        with temporary_settings({PREFECT_API_URL: f"{origin}/api"}), _loss_explained(origin):
+        with temporary_settings({PREFECT_API_URL: address}), _loss_explained(address):
             yield origin
     finally:
         APILogWorker.drain_all(timeout=_STOP_SECONDS)
