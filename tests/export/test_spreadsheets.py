@@ -67,10 +67,10 @@ def sheet_from_photos(tmp_path, names, **options):
     return tmp_path / "sheet/severity.xlsx", estimates
 
 
-def severities_given_by(sheet, source, names, out):
+def severities_given_by(sheet, source, names, out, **options):
     for seed, name in enumerate(names):
         write_leaf(source / name, seed)
-    summary = ingest("fluorcam", source, out=out, sheet=sheet, tile=32)
+    summary = ingest("fluorcam", source, out=out, sheet=sheet, tile=32, **options)
     assert not [notice for notice in summary.notices if "unmatched" in notice.kind]
     return captures(out).severity_pct[names].tolist()
 
@@ -88,6 +88,13 @@ def test_each_day_keeps_its_own_severity(source, tmp_path, out):
     sheet, estimates = sheet_from_photos(tmp_path, names)
     assert read_xlsx(sheet).capture.tolist() == names
     assert severities_given_by(sheet, source, names, out) == pytest.approx(estimates)
+
+
+def test_days_in_one_folder_are_not_averaged(source, tmp_path, out):
+    names, pattern = ["leaf1_d03", "leaf1_d10"], r"(?P<sample>leaf\d)_d(?P<day>\d+)"
+    sheet, estimates = sheet_from_photos(tmp_path, names, sample_pattern=pattern)
+    found = severities_given_by(sheet, source, names, out, sample_pattern=pattern)
+    assert found == pytest.approx(estimates)
 
 
 def test_scores_that_look_like_fractions_pass_on_as_percent(source, tmp_path, out):

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pm_ingest.export.stages import STAGE_COLUMNS, find_column, in_order
 from pm_ingest.report.charts import Series, box_levels, line_chart
 from pm_ingest.report.colours import scale_of
 from pm_ingest.report.fluorescence import pearson
 from pm_ingest.report.kinetics import thinned
 from pm_ingest.report.mosaic import assemble, finish
-from pm_ingest.report.stages import STAGE_COLUMNS, find_column, in_order
 from pm_ingest.store.records import TileRow
 from pm_ingest.store.shards import Tiles
 
@@ -36,7 +36,7 @@ def test_tiles_return_to_their_places_with_outline_and_grid():
 
 
 def test_a_mosaic_never_invents_a_value():
-    angles = np.tile(np.float32([0.01, 3.13]), (1, 300, 150))[..., None]
+    angles = np.random.default_rng(0).choice(np.float32([0.01, 3.13]), (1, 300, 300, 1))
     tile = TileRow("c", "s", "train", 0, None, "", 0, 0, 0, 1, None)
     mosaic = assemble(Tiles(angles, np.ones((1, 300, 300), np.uint8)), [tile], 5000, channel=0)
     assert mosaic.mask.size <= 5000

@@ -73,7 +73,8 @@ def test_every_capture_has_a_thumbnail_and_filters_combine(trial, show):
     page, rows = show(trial), captures(trial)
     assert sorted(visible(page)) == sorted(rows.index)
     widths = page.locator("#gallery img").evaluate_all(
-        "all => Promise.all(all.map(i => (i.loading = 'eager', i.decode().then(() => i.naturalWidth))))"
+        "all => Promise.all(all.map(image => {image.loading = 'eager'; "
+        "return image.decode().then(() => image.naturalWidth)}))"
     )
     assert len(widths) == len(rows)
     assert min(widths) >= 48

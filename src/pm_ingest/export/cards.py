@@ -10,7 +10,7 @@ from typing import Any
 from pm_ingest.config.errors import printable
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob
-from pm_ingest.export.selection import is_rgb
+from pm_ingest.export.levels import is_rgb
 from pm_ingest.store.versions import Version
 
 _CROISSANT = "http://mlcommons.org/croissant/"

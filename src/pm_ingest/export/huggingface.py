@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from pm_ingest.export.cards import croissant, dataset_card
 from pm_ingest.export.job import ExportJob, LoadedTile
+from pm_ingest.export.levels import is_rgb
 from pm_ingest.export.pictures import encode_png
-from pm_ingest.export.selection import is_rgb
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import TileRow
 
@@ -70,10 +70,11 @@ def _values_column(shape: tuple[int, ...] | None) -> _Column:
 def _write_split(job: ExportJob, path: str, schema: pa.Schema, tiles: Sequence[TileRow]) -> None:
     (job.folder / path).parent.mkdir()
     small = [name for name in schema.names if name not in ("image", "mask")]
+    # Fluorescence ratios are 0 off the leaf. Other tiles would take twice as long, to save a tenth.
+    codec = "snappy" if job.version.manifest.instrument == "fluorcam" else "none"
+    options = {"use_dictionary": small, "write_statistics": small, "compression": codec}
     with (
-        pq.ParquetWriter(
-            job.folder / path, schema, use_dictionary=small, write_statistics=small
-        ) as file,
+        pq.ParquetWriter(job.folder / path, schema, **options) as file,
         ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool,
     ):
         for batch in job.batches(tiles):

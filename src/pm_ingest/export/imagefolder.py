@@ -1,7 +1,7 @@
 """`<split>/<label>/<tile>.png`, as image classifiers read it."""
 
 import itertools
-from collections.abc import Sequence
+from typing import Any
 
 from pm_ingest.config.errors import IngestError, some_of
 from pm_ingest.export.file_names import file_names
@@ -9,12 +9,7 @@ from pm_ingest.export.job import ExportJob
 from pm_ingest.export.pictures import PictureWriter
 
 
-def write(
-    job: ExportJob,
-    originals_only: bool = False,
-    channels: Sequence[str] | None = None,
-    exact: bool = False,
-) -> None:
+def write(job: ExportJob, originals_only: bool = False, **picture_options: Any) -> None:
     every = job.training_tiles(originals_only)
     tiles = [tile for tile in every if tile.label is not None]
     if not tiles:
@@ -26,7 +21,7 @@ def write(
         job.result.notes.append(f"Tiles without a label left out: {len(every) - len(tiles)}")
     job.count(tiles)
     folders = file_names({str(tile.label) for tile in tiles})
-    pictures = PictureWriter(job, tiles, ".png", channels, exact)
+    pictures = PictureWriter(job, tiles, ".png", **picture_options)
     # Readers number the folders that they find, so a split without one would shift the ids.
     places = [f"{s}/{f}" for s, f in itertools.product(job.result.counts, sorted(folders.values()))]
     for place in places:

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
+from imagecodecs import PNG, png_encode
 
 from pm_ingest.config.errors import UsageError, did_you_mean
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob, LoadedTile
-from pm_ingest.export.selection import channel_ranges, is_rgb
+from pm_ingest.export.levels import channel_ranges, is_rgb, levels_of
 from pm_ingest.export.spreadsheets import write_csv
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import TileRow
@@ -20,10 +21,8 @@ _LISTED = ("capture_id", "sample_id", "split", "fold", "label", "row", "col", "a
 
 
 def encode_png(pixels: Array) -> bytes:
-    """uint8 grey or RGB."""
-    is_colour = pixels.shape[2:] == (3,)
-    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if is_colour else pixels
-    return cv2.imencode(".png", bgr)[1].tobytes()
+    """uint8 grey or RGB. On leaves, these settings are the fastest, and among the smallest."""
+    return bytes(png_encode(pixels, level=1, filter=PNG.FILTER.UP, strategy=PNG.STRATEGY.RLE))
 
 
 class PictureWriter:
@@ -34,8 +33,8 @@ class PictureWriter:
         job: ExportJob,
         tiles: Sequence[TileRow],
         suffix: str,
-        channels: Sequence[str] | None,
-        exact: bool,
+        channels: Sequence[str] | None = None,
+        exact: bool = False,
     ) -> None:
         manifest = job.version.manifest
         self._job, self._tiles = job, tiles
@@ -110,9 +109,7 @@ class PictureWriter:
         """One channel gives grey; two or three give red, green and blue."""
         levels = np.zeros((*image.shape[:2], 1 if len(self.ranges) == 1 else 3), np.uint8)
         for band, (low, high) in enumerate(self.ranges.values()):
-            values = np.maximum(image[..., self._positions[band]], np.float32(low))
-            gain = 255 / (high - low)
-            levels[..., band] = cv2.convertScaleAbs(values, alpha=gain, beta=-low * gain)
+            levels[..., band] = levels_of(image[..., self._positions[band]], low, high)
         return levels
 
 

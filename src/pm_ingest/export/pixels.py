@@ -14,7 +14,7 @@ from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.imaging.augment import tile_generator
 from pm_ingest.store.records import CaptureRow
 
-_ROWS_AT_ONCE = 250_000
+_ROWS_AT_ONCE = 100_000
 _OF_THE_CAPTURE = {
     **dict.fromkeys(("capture_id", "sample_id", "group_id", "split"), pa.string()),
     "fold": pa.int64(),
@@ -66,7 +66,7 @@ def _annotated(job: ExportJob, captures: list[CaptureRow]) -> list[CaptureRow]:
 def _sample(
     tiles: Sequence[LoadedTile], per_class: int, random: np.random.Generator
 ) -> Iterator[tuple[Array, ...]]:
-    """For each tile, its chosen pixels' rows, columns, classes, weights and values."""
+    """In pieces, the chosen pixels' rows, columns, classes, weights and values."""
     masks = _without_overlap(tiles)
     counts = np.array([np.bincount(mask.ravel(), minlength=IGNORE + 1)[:IGNORE] for mask in masks])
     totals = counts.sum(axis=0)
@@ -84,8 +84,9 @@ def _sample(
             if (numbers := drawn.get(class_id)) is not None:
                 places = places[numbers[(numbers >= first) & (numbers < ends[class_id])] - first]
             chosen.append(places)
-        if len(places := np.concatenate(chosen)):
-            rows, cols = np.divmod(places.astype(np.int32), np.int32(mask.shape[1]))
+        places = np.concatenate(chosen).astype(np.int32)
+        for start in range(0, len(places), _ROWS_AT_ONCE):
+            rows, cols = np.divmod(places[start : start + _ROWS_AT_ONCE], np.int32(mask.shape[1]))
             classes, values = mask[rows, cols], tile.image[rows, cols]
             yield rows + tile.row.row, cols + tile.row.col, classes, weights[classes], values
 

@@ -2,25 +2,32 @@
 
 import posixpath
 import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
+from typing import Any
 
 from pm_ingest.config.errors import IngestError, some_of
 from pm_ingest.export.job import ExportJob
 from pm_ingest.export.measurements import estimated_severities
 from pm_ingest.export.spreadsheets import write_xlsx
+from pm_ingest.export.stages import STAGE_COLUMNS, find_column, own_columns_of
 from pm_ingest.store.records import CaptureRow
 
 
 def write(job: ExportJob) -> None:
     captures, estimates = job.version.rows(CaptureRow), estimated_severities(job.version)
+    own_columns = own_columns_of(job.version)
+    stage_column = find_column(own_columns, STAGE_COLUMNS)
+    stages = own_columns[stage_column] if stage_column else [None] * len(captures)
     # A sheet's names match whatever their letter case.
-    by_leaf: dict[tuple[str, str], list[CaptureRow]] = defaultdict(list)
-    for capture in captures:
-        by_leaf[_folder(capture).casefold(), _name(capture).casefold()].append(capture)
-    folders_by_name = Counter(name for _, name in by_leaf)
-    key = "capture" if max(folders_by_name.values()) > 1 else "sample"
+    scorings: dict[tuple[str, str, Any], list[CaptureRow]] = defaultdict(list)
+    for capture, stage in zip(captures, stages, strict=True):
+        scorings[_folder(capture).casefold(), _name(capture).casefold(), stage].append(capture)
+    places = {(folder, name) for folder, name, _ in scorings}
+    key = "capture" if len({name for _, name in places}) < len(places) else "sample"
+    # Where one folder holds several days of a leaf, a mean would hide the disease's progress.
+    by_stage = [stage_column] if stage_column and len(places) < len(scorings) else []
     rows, unscored = [], []
-    for photos in by_leaf.values():
+    for (*_, stage), photos in scorings.items():
         name = posixpath.join(_folder(photos[0]) if key == "capture" else "", _name(photos[0]))
         if len(samples := {photo.sample_id.casefold() for photo in photos}) > 1:
             raise IngestError(
@@ -29,7 +36,7 @@ def write(job: ExportJob) -> None:
             )
         scores = (estimates.get(photo.capture_id, photo.severity_pct) for photo in photos)
         if known := [score for score in scores if score is not None]:
-            rows.append((name, statistics.mean(known)))
+            rows.append([name, *(stage for _ in by_stage), statistics.mean(known)])
         else:
             unscored.append(name)
     if not rows:
@@ -37,11 +44,12 @@ def write(job: ExportJob) -> None:
             f"{job.version.root}: no capture has a severity. Ingest photos with --estimate-severity"
         )
     # Not CSV, which could keep a name such as "=1" or "1-2" neither harmless nor unchanged.
-    write_xlsx(job.folder / "severity.xlsx", "Severity", [key, "severity (%)"], rows)
-    job.result.unit, job.result.counts = "leaves", {"all": len(rows)}
+    write_xlsx(job.folder / "severity.xlsx", "Severity", [key, *by_stage, "severity (%)"], rows)
+    job.result.unit, job.result.counts = "rows", {"all": len(rows)}
     if unscored:
         job.result.notes.append(f"Left out, since they have no severity: {some_of(unscored)}")
-    job.result.notes.append(f"Give severity.xlsx to --sheet as it is; it is keyed by `{key}`")
+    keys = " and ".join([key, *by_stage])
+    job.result.notes.append(f"Give severity.xlsx to --sheet as it is. It is keyed by {keys}")
     job.describe(estimated_captures=len(estimates))
 
 

@@ -1,6 +1,6 @@
 """Pascal VOC's layout for segmentation: pictures, indexed masks, and lists of names."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -10,14 +10,9 @@ from pm_ingest.export.job import ExportJob, LoadedTile
 from pm_ingest.export.pictures import PictureWriter
 
 
-def write(
-    job: ExportJob,
-    originals_only: bool = False,
-    channels: Sequence[str] | None = None,
-    exact: bool = False,
-) -> None:
+def write(job: ExportJob, originals_only: bool = False, **picture_options: Any) -> None:
     tiles = job.training_tiles(originals_only)
-    pictures, palette = PictureWriter(job, tiles, ".jpg", channels, exact), _palette()
+    pictures, palette = PictureWriter(job, tiles, ".jpg", **picture_options), _palette()
     for folder in ("JPEGImages", "SegmentationClass"):
         (job.folder / folder).mkdir()
 

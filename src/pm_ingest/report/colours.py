@@ -9,6 +9,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
+from pm_ingest.export.levels import levels_of
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import render, stops_of
 from pm_ingest.imaging.tiling import foreground_of
@@ -36,10 +37,10 @@ class Scale:
 
     def colour(self, values: Array, mask: Array) -> Array:
         """A backdrop without values is black, so that it does not look like the worst lesion."""
-        steps = (values - np.float32(self.low)) * np.float32(255 / (self.high - self.low))
-        rgb = cv2.applyColorMap(cv2.convertScaleAbs(np.maximum(steps, 0)), self.table)
-        has_value = (values != 0) | (foreground_of(mask) != 0) | (self.low < 0)
-        return cv2.copyTo(rgb, has_value.view(np.uint8), np.zeros_like(rgb))
+        rgb = cv2.applyColorMap(levels_of(values, self.low, self.high), self.table)
+        if self.low < 0:
+            return rgb
+        return cv2.copyTo(rgb, foreground_of(mask) | (values != 0).view(np.uint8))
 
     @property
     def stops(self) -> list[str]:

@@ -10,17 +10,17 @@ import numpy as np
 
 from pm_ingest.adapters.fluorcam.parameters import DEFAULT_PARAMETERS, stand_ins
 from pm_ingest.export.measurements import single_values
+from pm_ingest.export.stages import PLOT_COLUMNS, STAGE_COLUMNS, find_column, in_order
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.report.charts import Chart, Series, box_chart, line_chart
 from pm_ingest.report.colours import correlation_colour, series_colours
 from pm_ingest.report.kinetics import Kinetics, kinetics_of
-from pm_ingest.report.stages import PLOT_COLUMNS, STAGE_COLUMNS, find_column, in_order
 from pm_ingest.samples.scales import label_of
 from pm_ingest.store.records import CaptureRow
 from pm_ingest.store.versions import Version
 
 _TITLES = dict(zip(DEFAULT_PARAMETERS, ("QY_max", "Rfd", "Y(NO)"), strict=True))
-_MOST_BOXED_STAGES = 6
+_MOST_BOXED_STAGES, _MOST_TREND_POINTS = 6, 10_000
 
 
 class Correlation(NamedTuple):
@@ -153,6 +153,8 @@ def _add_trends(
         if None not in cell and any(math.isfinite(column[position]) for column in values.values()):
             cells[cell].append(position)
     order, colours = in_order(s for _, s in cells), series_colours(in_order(p for p, _ in cells))
+    if len(order) * len(colours) > _MOST_TREND_POINTS:
+        return
     leaves = {cell: len({samples[i] for i in at}) for cell, at in cells.items()}
     incomplete = set()
     for stage in order:

@@ -48,15 +48,17 @@ def assemble(
         np.full(shape, IGNORE, np.uint8),
         list(map(tuple, np.hstack([starts, sizes]).tolist())),
     )
+    images = stored.image if channel is None else stored.image[..., channel]
+    # OpenCV copies what is not contiguous, so it gets only the part that it may pick from.
+    step = 1 if channel is None else max(1, int(1 / scale))
     for tile, (left, top, width, height) in zip(tiles, mosaic.boxes, strict=True):
-        image, mask = (
-            cv2.resize(stack[tile.index], (width, height), interpolation=cv2.INTER_NEAREST)
-            for stack in stored
-        )
-        image = image.reshape(height, width, -1)
-        window = np.s_[top : top + height, left : left + width]
-        mosaic.image[window] = image if channel is None else image[..., channel, None]
-        mosaic.mask[window] = mask
+        for whole, stack in ((mosaic.image, images), (mosaic.mask, stored.mask)):
+            place, picked = (
+                whole[top : top + height, left : left + width],
+                stack[tile.index, ::step, ::step],
+            )
+            resized = cv2.resize(picked, (width, height), interpolation=cv2.INTER_NEAREST)
+            place[:] = resized.reshape(place.shape)
     return mosaic
 
 

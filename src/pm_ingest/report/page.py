@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 
 from pm_ingest.config.errors import DatasetError
 from pm_ingest.export.measurements import estimated_severities
+from pm_ingest.export.stages import own_columns_of
 from pm_ingest.report import charts
 from pm_ingest.report.attention import findings_of
 from pm_ingest.report.colours import outline_colours
@@ -41,7 +42,7 @@ def render_page(version: Version) -> Iterator[str]:
     """The page in pieces: thumbnails are drawn as it is written."""
     manifest = version.manifest
     captures, tiles, files = version.rows(CaptureRow), version.rows(TileRow), version.rows(FileRow)
-    own_columns = _own_columns(version)
+    own_columns = own_columns_of(version)
     pictures = Pictures(version, captures, tiles)
     leaks, flags = find_leaks(captures, tiles), flagged_captures(captures)
     augmented = Counter(tile.capture_id for tile in tiles if tile.augmentation)
@@ -70,11 +71,6 @@ def render_page(version: Version) -> Iterator[str]:
         polarization=analyse_polarization(version, pictures.tiles_of) if is_polar else None,
         frame=charts.FRAME,
     )
-
-
-def _own_columns(version: Version) -> dict[str, list[Any]]:
-    table = version.table("captures")
-    return dict(table.drop_columns(list(CaptureRow._fields)).to_pydict())
 
 
 def _count_by_label(

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from pm_ingest.export.selection import channel_ranges, evenly, is_rgb, originals_by_capture
+from pm_ingest.export.levels import channel_ranges, is_rgb
+from pm_ingest.export.selection import evenly, originals_by_capture
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import stops_of
 from pm_ingest.report.colours import Scale, outline_colours, scale_of
@@ -24,7 +25,7 @@ MOST_THUMBNAILS = 10_000
 # All thumbnails share these, so that the page's size and the time to draw it stay bounded.
 GALLERY_BYTES = 15_000_000
 _GALLERY_PIXELS = 50_000_000
-_THUMBNAIL_PIXELS, _EXAMPLE_PIXELS = 130_000, 45_000
+_THUMBNAIL_PIXELS, _EXAMPLE_PIXELS = 80_000, 45_000
 _MOST_EXAMPLES = 4
 
 

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from pm_ingest.store.records import CaptureRow
+from pm_ingest.store.versions import Version
+
 STAGE_COLUMNS = ("stage", "period", "day", "date", "week", "dpi", "dai", "timepoint", "time")
 PLOT_COLUMNS = ("plot", "block")
 # Wheat's growth stages in their order, which is not the alphabet's.
@@ -19,6 +22,10 @@ _GROWTH_STAGES = (
     "dough|蜡熟",
     "ripe|matur|成熟",
 )
+
+
+def own_columns_of(version: Version) -> dict[str, list[Any]]:
+    return dict(version.table("captures").drop_columns(list(CaptureRow._fields)).to_pydict())
 
 
 def find_column(columns: dict[str, list[Any]], words: Iterable[str]) -> str | None:
