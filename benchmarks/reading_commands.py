@@ -6,7 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
-from inputs import SEED, made, write_many_leaves
+from inputs import SEED, made
 from timing import PM_INGEST, cost_of
 
 import pm_ingest
@@ -20,21 +20,15 @@ def write_trial(folder, count, shape):
     write_sheet(folder / "sheet.xlsx", write_fluorcam_trial(folder, count, shape, SEED))
 
 
-def write_small_leaves(folder, count):
-    write_many_leaves(folder, count, (120, 160))
-    rows = (f"leaf{index},{index % 12 * 5},{index % 50}\n" for index in range(count))
-    (folder / "sheet.csv").write_text("sample,severity,plot\n" + "".join(rows))
-
-
+_FIRST_TILE, _SMALL_TILES = 96, {"tile": 64, "min_foreground": 0}
 # Frames are smaller than the instruments', so that the inputs fit a laptop's disk.
 WORKLOADS = {
     "one": ("fluorcam", lambda to: write_trial(to, 1, (1024, 1360)), {}),
     "fluorcam": ("fluorcam", lambda to: write_trial(to, 940, (512, 680)), {"min_foreground": 0}),
     "polar": ("polar", lambda to: write_polar_frames(to, 400, (512, 612), SEED), {}),
     "labelme": ("labelme", lambda to: write_annotated_photos(to, 320, (1512, 2016), SEED), {}),
-    "many": ("fluorcam", lambda to: write_small_leaves(to, 5000), {"min_foreground": 0}),
+    "many": ("fluorcam", lambda to: write_trial(to, 5000, (120, 160)), _SMALL_TILES),
 }
-_FIRST_TILE, _SMALL_TILE = 96, 64
 
 
 def timed(title, *arguments, fresh=None):
@@ -65,8 +59,7 @@ def run(name, scratch):
     instrument, write, options = WORKLOADS[name]
     source = made(scratch / f"reading-{name}", write)
     dataset, out, page = (scratch / f"reading.{part}" for part in ("dataset", "out", "html"))
-    options = options | {"out": dataset, "sheet": next(source.glob("sheet.*"), None)}
-    options |= {"tile": _SMALL_TILE} if name == "many" else {}
+    options = options | {"out": dataset, "sheet": next(source.glob("sheet.xlsx"), None)}
     shutil.rmtree(dataset, ignore_errors=True)
     # The first version shares no shard with the second, which gives diff and prune the most to do.
     pm_ingest.ingest(instrument, source, **options | {"tile": _FIRST_TILE})

@@ -26,6 +26,8 @@ def trial(tmp_path_factory):
     ingest("fluorcam", source, **options)
     write_leaf(source / "late", Fm=65535)
     write_leaf(source / "broken", only=["Fo"])
+    write_leaf(source / "cut", 1)
+    (source / "cut_Fm.tif").write_bytes(b"II*")
     write_sheet(sheet, [*leaves, type(leaves[0])("S9P9L9", "heading", 1, 3.0)])
     ingest("fluorcam", source, augment="geometric", copies=2, **options)
     return folder / "d"
@@ -48,6 +50,8 @@ def test_what_needs_attention_comes_first(trial, show):
     assert page.locator("main section").first.get_attribute("id") == "attention"
     findings = page.locator("#attention .finding").all_text_contents()
     assert re.search(r"Rejected files.*broken_Fo\.tif.*lacks Fm", findings[0], re.DOTALL)
+    assert re.search(r"cut_Fm\.tif.*other files of its capture: 3", findings[0])
+    assert "cut_Fo.tif" not in findings[0]
     for expected in ("Flag saturated", "S9P9L9", "stay unassigned"):
         assert any(expected in finding for finding in findings[1:])
     assert "Passed" in page.inner_text("#leak-check")

@@ -1,6 +1,6 @@
 """What needs a person's attention, the gravest first."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -45,26 +45,23 @@ class Finding(NamedTuple):
 def findings_of(
     manifest: Manifest, files: Sequence[FileRow], flags: Mapping[str, list[str]], leaks: list[str]
 ) -> list[Finding]:
-    by_status: dict[str, dict[str, str]] = defaultdict(dict)
-    for file in files:
-        by_status[file.status].setdefault(file.path, f"{file.path}: {file.reason}")
-    for path in by_status["used"]:  # a shared file may be left out for one capture only
-        by_status["ignored"].pop(path, None)
-        by_status["excluded"].pop(path, None)
-    lines = {
-        status: list(by_status[status].values())
-        for status in ("rejected", "waiting", "ignored", "excluded")
-    }
+    # A shared file may be left out for one capture, and used for the others.
+    used = {file.path for file in files if file.status == "used"}
+
+    def lines(status: str) -> list[str]:
+        chosen = (file for file in files if file.status == status and file.path not in used)
+        return list({file.path: f"{file.path}: {file.reason}" for file in chosen}.values())
+
     found = [
         Finding("fault", "Leaks between splits", leaks),
-        Finding("fault", "Rejected files", lines["rejected"]),
-        Finding("doubt", "Files that were still changing", lines["waiting"]),
+        Finding("fault", "Rejected files", _rejections(files)),
+        Finding("doubt", "Files that were still changing", lines("waiting")),
         *(
             Finding("doubt", f"Flag {flag}", names, FLAG_MEANINGS.get(flag, ""), flag)
             for flag, names in flags.items()
         ),
-        Finding("note", "Ignored files", lines["ignored"]),
-        Finding("note", "Excluded files", lines["excluded"]),
+        Finding("note", "Ignored files", lines("ignored")),
+        Finding("note", "Excluded files", lines("excluded")),
     ]
     found = [finding for finding in found if finding.items]
     found += [
@@ -75,3 +72,19 @@ def findings_of(
         if notice.kind not in _SHOWN_ELSEWHERE
     ]
     return sorted(found, key=lambda finding: ("fault", "doubt", "note").index(finding.level))
+
+
+def _rejections(files: Sequence[FileRow]) -> list[str]:
+    """A line for each file at fault, which counts those that were rejected along with it."""
+    rejected = [file for file in files if file.status == "rejected"]
+    at_fault = {file for file in rejected if not str(file.reason).startswith("its capture is")}
+    explained = {file.capture_id for file in at_fault}
+    along = Counter(file.capture_id for file in rejected if file not in at_fault)
+    lines = []
+    for file in rejected:
+        if file.capture_id not in explained or (file in at_fault and not along[file.capture_id]):
+            lines.append(f"{file.path}: {file.reason}")
+        elif file in at_fault:
+            others = f"other files of its capture: {along[file.capture_id]}"
+            lines.append(f"{file.path}: {file.reason} ({others})")
+    return list(dict.fromkeys(lines))
