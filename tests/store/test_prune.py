@@ -1,3 +1,4 @@
+import itertools
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -121,6 +122,27 @@ def test_a_shard_that_windows_holds_open_waits_for_the_next_prune(dataset, monke
         assert prune_dataset(dataset, 1).undeleted == [str(held)]
     assert prune_dataset(dataset, 1).shards == 1
     assert not held.exists()
+
+
+@pytest.mark.parametrize("steps", [1, 2, 12, 15])
+def test_an_interrupted_prune_harms_no_version_and_the_next_finishes(dataset, monkeypatch, steps):
+    remaining = itertools.count(steps, -1)
+
+    def counted(action):
+        def act(path, *arguments, **options):
+            if next(remaining) == 0:
+                raise KeyboardInterrupt
+            return action(path, *arguments, **options)
+
+        return act
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        for name in ("replace", "unlink"):
+            patch.setattr(Path, name, counted(getattr(Path, name)))
+        prune_dataset(dataset, 1)
+    assert not any(verify_version(open_version(dataset, n)) for n in version_numbers(dataset))
+    prune_dataset(dataset, 1)
+    assert len(list(dataset.glob("shards/*/*"))) == len(table(dataset, "shards"))
 
 
 def test_prune_waits_for_a_writer(dataset):
