@@ -188,13 +188,17 @@ def test_an_area_stays_published_while_its_frames_arrive(empty_lab):
     assert LEAF in [row.capture_id for row in lab.rows(CaptureRow)]
 
 
-def test_areas_without_frames_keep_their_state_while_their_table_changes(empty_lab):
-    write_fluorcam_trial(empty_lab.source, 6, SHAPE)
+@pytest.mark.parametrize("tables", ["numeric.TXT", "kinetics.TXT", "*.TXT"])
+@pytest.mark.parametrize("disturb", [cut_short, lambda path: path.write_bytes(b"")])
+def test_areas_without_frames_keep_their_state_while_a_table_changes(empty_lab, tables, disturb):
+    sheet = empty_lab.source / "sheet.xlsx"
+    write_sheet(sheet, write_fluorcam_trial(empty_lab.source, 6, SHAPE))
+    empty_lab.options = {"sheet": sheet}
     for frame in empty_lab.source.glob("heading/*.tif"):
         frame.unlink()
     empty_lab.run_settled()
-    for table in empty_lab.source.glob("heading/*.TXT"):
-        cut_short(table)
+    for table in empty_lab.source.glob(f"heading/{tables}"):
+        disturb(table)
     assert empty_lab.run().status == "up_to_date"
 
 

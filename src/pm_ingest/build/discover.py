@@ -126,7 +126,7 @@ def _hold_back(survey: Survey, plans: list[CapturePlan]) -> list[CapturePlan]:
 
 
 def _identify(survey: Survey, plans: list[CapturePlan]) -> None:
-    identities = [Identity(plan.capture_id, plan.sample_id, plan.paths) for plan in plans]
+    identities = [Identity(p.capture_id, p.sample_id, p.paths, p.occasion) for p in plans]
     survey.notices += identify(identities, survey.job.recipe.sample_pattern, survey.sheet)
     for plan, identity in zip(plans, identities, strict=True):
         if "exclude" in identity.values:

@@ -1,6 +1,7 @@
 """Holding back files that may still be being copied."""
 
 import json
+import posixpath
 import re
 import time
 from collections import defaultdict
@@ -178,6 +179,7 @@ def _earlier_states(
     captures = [row for row in previous.rows(CaptureRow) if row.capture_id in held]
     if captures and previous.manifest.pixel_settings != job.pixel_settings:
         raise StillWaiting
+    occasions = {posixpath.basename(name): p.occasion for name, p in found.items() if p.occasion}
     states = {}
     for row in captures:
         finished = recall(job, row.cache_key) if row.cache_key else None
@@ -188,7 +190,10 @@ def _earlier_states(
         plan.consulted = {f.path: f.checksum for f in published[row.capture_id] if f.checksum}
         plan.flags = tuple(row.flags)
         plan.label = row.label if row.label_origin == "folder" else now.label if now else None
-        plan.copy_of = now.copy_of if now else None
+        if now:
+            plan.copy_of, plan.occasion = now.copy_of, now.occasion
+        elif not finished:  # an area of an unreadable table; its score fitted when it was published
+            plan.occasion = occasions.get(posixpath.basename(row.capture_id), "published")
         states[row.capture_id] = plan, Processed(row.capture_id, finished=finished)
     if states:
         _restore_exported(previous, {name: plan for name, (plan, _) in states.items()})
