@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/baselines.py FOLDER [PART ...] [--epochs N]
 
-FOLDER keeps the datasets and the runs, with their pictures. A PART is a model's name, `inflation`
-or `cost`; by default, all of them.
+FOLDER keeps the datasets and the runs, with their pictures. A PART is a model's name, `inflation`,
+`cost` or `imagenet`; by default, all of them. se-resnet34 and `imagenet` download 87 MB once.
 """
 
 import argparse
@@ -14,12 +14,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from skimage import data
+from skimage.transform import resize
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import pm_ingest
-from pm_ingest.baselines.network import ARCHITECTURES
+from pm_ingest.baselines.imagenet import HUB_FILE, HUB_MODEL
+from pm_ingest.baselines.network import ARCHITECTURES, Network
+from pm_ingest.baselines.networks.resnet import ResNet
+from pm_ingest.baselines.networks.se_resnet import se_resnet34, transfer
+from pm_ingest.baselines.preparation import Preparation
 from pm_ingest.baselines.run import run_baseline
 from pm_ingest.baselines.settings import MODELS
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, Array
@@ -133,10 +141,27 @@ def report_cost(model: str) -> None:
     )
 
 
+def report_imagenet() -> None:
+    """With ImageNet's own last layer, the altered network should see what ResNet34 sees."""
+    weights = load_file(hf_hub_download(HUB_MODEL, HUB_FILE))
+    conv1 = torch.nn.Conv2d(3, 64, 7, 2, 3, bias=False)
+    plain, altered = ResNet(conv1, (3, 4, 6, 3), torch.nn.Identity, 1000), se_resnet34(3, 1000)
+    plain.load_state_dict(weights)
+    transfer(weights, altered, rgb=True)
+    altered.fc = plain.fc
+    preparation = Preparation((0.485, 0.456, 0.406), (0.229, 0.224, 0.225), (1, 1))
+    for name, photo in (("cat", data.chelsea()), ("espresso", data.coffee())):
+        # The altered network has half the stride, so it gets the photo at half the size.
+        for kind, module, shape in (("plain", plain, (224, 336)), ("altered", altered, (112, 168))):
+            image = resize(photo, shape).astype(np.float32)
+            chances = Network(module.eval(), preparation).predict(image)
+            print(f"{name}, {kind}: ImageNet classes {chances.argsort()[:-4:-1]}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", default=[*MODELS, "inflation", "cost"])
+    parser.add_argument("parts", nargs="*", default=[*MODELS, "inflation", "cost", "imagenet"])
     parser.add_argument("--epochs", type=int, help="in place of each network's short run")
     arguments = parser.parse_args()
     for model, instrument, options in RUNS:
@@ -147,6 +172,8 @@ def main() -> None:
         report_inflation(arguments.folder)
     for model in USUAL_TILES if "cost" in arguments.parts else ():
         report_cost(model)
+    if "imagenet" in arguments.parts:
+        report_imagenet()
 
 
 if __name__ == "__main__":

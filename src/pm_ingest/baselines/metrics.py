@@ -19,7 +19,7 @@ def confusion_matrix(truth: Array, predicted: Array, class_count: int) -> Array:
 def metrics_of(confusion: Array, classes: Sequence[str], target: Target) -> dict[str, Any]:
     """Macro means leave out the classes that are neither true nor predicted."""
     occurs = np.flatnonzero(confusion.sum(axis=0) + confusion.sum(axis=1))
-    names = [classes[i] for i in occurs]
+    names = [classes[i] for i in occurs.tolist()]
     counts = confusion[occurs][:, occurs].astype(np.float64)
     hits, true, predicted, total = np.diag(counts), counts.sum(1), counts.sum(0), counts.sum()
     accuracy, chance = hits.sum() / total, true @ predicted / total**2
