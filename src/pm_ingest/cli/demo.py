@@ -54,7 +54,7 @@ def _simulate(instrument: str, target: Path) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         folder = Path(scratch, instrument)
         if instrument == "fluorcam":
-            leaves = fluorcam.write_fluorcam_trial(folder, shape=(384, 512))
+            leaves = fluorcam.write_fluorcam_trial(folder, shape=(512, 680))
             fluorcam.write_sheet(folder / "severity.xlsx", leaves)
         elif instrument == "polar":
             polar.write_polar_frames(folder, 10, (512, 612))
