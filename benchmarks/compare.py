@@ -129,8 +129,8 @@ def main():
     )
     parser.add_argument("--rounds", type=int, default=5)
     settings = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    sys.stdout.reconfigure(line_buffering=True)
     for name in settings.only or [*WORKLOADS, *others]:
         others[name](settings) if name in others else ingest_beside_peer(name, settings)
 

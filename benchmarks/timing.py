@@ -1,4 +1,4 @@
-"""Timing whole commands, for the benchmarks. Linux and macOS only."""
+"""Timing whole commands, for the benchmarks. Linux only."""
 
 import os
 import shutil
@@ -7,8 +7,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 PM_INGEST = Path(sys.executable).with_name("pm-ingest")
 # A child's peak memory starts from its parent's, so a small process starts each command.
@@ -25,7 +28,7 @@ sys.exit(os.waitstatus_to_exitcode(status))
 class Cost(NamedTuple):
     seconds: float
     mib: float
-    """Peak memory of the largest process."""
+    """Peak memory of all its processes together, with shared pages counted once."""
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.mib:.0f} MiB"
@@ -38,9 +41,21 @@ def cost_of(*command, fresh=None):
     os.sync()
     with tempfile.NamedTemporaryFile("r") as result:
         launch = [sys.executable, "-S", "-c", _LAUNCHER, result.name, *map(str, command)]
-        subprocess.run(launch, check=True, stdout=subprocess.DEVNULL)
-        seconds, peak = map(float, result.read().split())
-    return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
+        with subprocess.Popen(launch, stdout=subprocess.DEVNULL) as launcher:
+            together = max(_memory_samples(launcher), default=0)
+        if launcher.returncode:
+            raise subprocess.CalledProcessError(launcher.returncode, command)
+        seconds, largest_kib = map(float, result.read().split())
+    return Cost(seconds, max(together / 2**20, largest_kib / 2**10))
+
+
+def _memory_samples(launcher):
+    """Few enough that taking them does not slow the command."""
+    while launcher.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            processes = psutil.Process(launcher.pid).children(recursive=True)
+            yield sum(process.memory_full_info().pss for process in processes)
+        time.sleep(0.25)
 
 
 def medians(rounds, *contestants):

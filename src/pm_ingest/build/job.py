@@ -1,23 +1,17 @@
-"""What every worker needs to know, and the thread pool that they run on."""
+"""What every worker needs to know."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
-import numpy as np
 import psutil
-from tqdm import tqdm
 
 from pm_ingest.adapters.adapter import Adapter
 from pm_ingest.adapters.capture import Layout
+from pm_ingest.build.workers import Item, Result, in_parallel
 from pm_ingest.config.recipe import Recipe
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MOST_DEFAULT_WORKERS = 16
 
@@ -48,22 +42,5 @@ class Job:
         title: str,
         workers: int | None = None,
     ) -> Iterator[Result]:
-        """Apply `work` on threads, yielding in order while the workers go on."""
         workers = workers or self.recipe.workers or self.default_workers()
-        pending: deque[Future[Result]] = deque()
-        opencv_threads = cv2.getNumThreads()
-        cv2.setNumThreads(1)  # the captures are the parallel work
-        # Once glibc has freed a block this large, it reuses smaller ones, and does not fetch each
-        # frame's memory afresh from the system. The block is never touched, so it costs nothing.
-        np.empty(30 * 2**20, np.uint8)
-        pool = ThreadPoolExecutor(workers)
-        try:
-            with tqdm(desc=title, total=len(items), leave=False, disable=None, delay=0.5) as bar:
-                for submitted, item in enumerate(items, start=1):
-                    pending.append(pool.submit(work, item))
-                    while len(pending) > (32 * workers if submitted < len(items) else 0):
-                        yield pending.popleft().result()
-                        bar.update()
-        finally:
-            pool.shutdown(cancel_futures=True)
-            cv2.setNumThreads(opencv_threads)
+        return in_parallel(work, items, title, workers)

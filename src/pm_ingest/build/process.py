@@ -118,4 +118,4 @@ def _moments(image: Array, foreground: Array) -> Array:
         pixels = image.view(f"V{image.itemsize * image.shape[2]}")[..., 0][foreground > 0]
         image = pixels.view(image.dtype).reshape(1, count, -1)
     mean, deviation = cv2.meanStdDev(image)
-    return np.hstack([np.ones_like(mean), mean, deviation**2 + mean**2]) * count
+    return np.hstack([np.ones_like(mean) * count, mean * count, (deviation**2 + mean**2) * count])

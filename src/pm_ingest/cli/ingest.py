@@ -16,8 +16,10 @@ def command(instrument: str) -> click.Command:
 
     def ingest(**values: Any) -> None:
         from pm_ingest.build.pipeline import run_recipe
+        from pm_ingest.build.workers import prefer_processes
         from pm_ingest.cli.summary_text import finish
 
+        prefer_processes()
         recipe = make_recipe({"instrument": instrument} | given(values), as_options=True)
         finish(lambda: run_recipe(recipe), as_json=recipe.as_json)
 
