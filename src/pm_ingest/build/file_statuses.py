@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pm_ingest.adapters.capture import Findings
 from pm_ingest.build.discover import Survey
 from pm_ingest.build.process import Processed
-from pm_ingest.store.records import FileRow
+from pm_ingest.store.records import REJECTED_ALONG, FileRow
 
 
 def file_rows(
@@ -20,14 +20,17 @@ def file_rows(
         checksums = found.plan.consulted | (results[name].checksums if name in results else {})
         unused = {row.path: row for row in found.unused}
         rows += [row._replace(checksum=checksums.get(path)) for path, row in unused.items()]
-        for path in (path for path in found.plan.paths if path not in unused):
+        paths = [path for path in found.plan.paths if path not in unused]
+        own = [path for path in paths if path not in in_use]
+        at_fault = [rejection.path] if rejection and rejection.path in paths else own or paths
+        for path in paths:
             status, reason = "used", None
-            if rejection and rejection.path in (path, None) and path not in in_use:
-                status, reason = "rejected", rejection.reason
+            if rejection and path in at_fault:
+                named_elsewhere = rejection.path not in (path, None)
+                status, reason = "rejected", str(rejection) if named_elsewhere else rejection.reason
             elif rejection:
-                is_blameless = path in in_use and path != rejection.path
-                status = "ignored" if is_blameless else "rejected"
-                reason = f"its capture is rejected: {rejection}"
+                status = "rejected" if path in own else "ignored"
+                reason = f"{REJECTED_ALONG}: {rejection}"
             elif path in survey.waiting:
                 status, reason = "waiting", "still changing; its capture keeps its earlier state"
             rows.append(FileRow(path, name, checksums.get(path), status, reason))

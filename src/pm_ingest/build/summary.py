@@ -11,7 +11,7 @@ from pm_ingest.build.discover import Survey
 from pm_ingest.build.split import Assignment
 from pm_ingest.config.errors import IngestError
 from pm_ingest.store.census import count_splits, flagged_captures
-from pm_ingest.store.records import Notice
+from pm_ingest.store.records import REJECTED_ALONG, Notice
 
 
 @dataclass
@@ -48,6 +48,11 @@ class Summary:
             return 1
         return 3 if self.rejected else 0
 
+    @property
+    def faults(self) -> list[dict[str, Any]]:
+        """Those of `rejected` that are at fault, and not rejected only for sharing a capture."""
+        return [row for row in self.rejected if not row["reason"].startswith(REJECTED_ALONG)]
+
     def to_dict(self) -> dict[str, Any]:
         """As JSON values."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -63,7 +68,7 @@ class Refused(IngestError):
         summary.error = reason
 
     def __str__(self) -> str:
-        firsts = [f"\n  {row['path']}: {row['reason']}" for row in self.summary.rejected[:5]]
+        firsts = [f"\n  {row['path']}: {row['reason']}" for row in self.summary.faults[:5]]
         return f"{self.summary.error}{''.join(firsts)}"
 
 

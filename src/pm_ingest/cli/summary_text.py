@@ -47,11 +47,9 @@ def summary_lines(summary: "Summary") -> list[str]:
         f"{row['split']}, {row['tile_count']} tiles, from {', '.join(row['files'])}"
         for row in summary.mapping
     ]
-    # A capture's other files are rejected with the one at fault, and need no line of their own.
     rejected = {
         row["capture_id"] or row["path"]: f"{row['path']}: {row['reason']}"
-        for row in reversed(summary.rejected)
-        if not row["reason"].startswith("its capture is rejected")
+        for row in reversed(summary.faults)
     }
     lines += listed("Rejected", sorted(rejected.values()), most=50)
     for reason, paths in summary.ignored.items():

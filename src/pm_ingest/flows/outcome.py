@@ -51,15 +51,13 @@ def _lines(summary: Summary) -> list[str]:
 
 
 def _faults(summary: Summary) -> list[dict[str, str]]:
-    """The files at fault, without those that are rejected only for sharing their capture."""
     return [
         {
             "file": printable(row["path"]),
             "reason": printable(row["reason"]),
             "capture": printable(row["capture_id"] or ""),
         }
-        for row in summary.rejected
-        if not row["reason"].startswith("its capture is rejected")
+        for row in summary.faults
     ]
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from pm_ingest.store.records import FileRow, Manifest
+from pm_ingest.store.records import REJECTED_ALONG, FileRow, Manifest
 
 FLAG_MEANINGS = {
     "approximate": "Values were read back from pseudo-colour, so they are approximate.",
@@ -77,7 +77,7 @@ def findings_of(
 def _rejections(files: Sequence[FileRow]) -> list[str]:
     """A line for each file at fault, which counts those that were rejected along with it."""
     rejected = [file for file in files if file.status == "rejected"]
-    at_fault = {file for file in rejected if not str(file.reason).startswith("its capture is")}
+    at_fault = {file for file in rejected if not str(file.reason).startswith(REJECTED_ALONG)}
     explained = {file.capture_id for file in at_fault}
     along = Counter(file.capture_id for file in rejected if file not in at_fault)
     lines = []

@@ -60,6 +60,10 @@ class FileRow(NamedTuple):
     reason: str | None = None
 
 
+REJECTED_ALONG = "its capture is rejected"
+"""How the reason starts for a file that is not itself at fault."""
+
+
 class SplitRow(NamedTuple):
     sample_id: str
     content: str

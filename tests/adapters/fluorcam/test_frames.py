@@ -93,6 +93,16 @@ def test_a_shared_dark_frame_is_subtracted_and_joins_nothing(source, out):
     assert captures(out).group_id.nunique() == 2
 
 
+def test_a_shared_dark_frame_that_fits_one_capture_ill_is_named_for_that_one(source, out):
+    write_leaf(source / "leaf")
+    write_leaf(source / "wider", 1, shape=(64, 128))
+    tifffile.imwrite(source / "dark.tif", np.zeros((64, 96), np.uint16))
+    summary = ingest("fluorcam", source, out=out, tile=32)
+    assert list(captures(out).index) == ["leaf"]
+    assert {row["capture_id"] for row in summary.faults} == {"wider"}
+    assert all("dark" in row["path"] + row["reason"] for row in summary.faults)
+
+
 def test_an_exported_parameter_image_outranks_the_formula(source, out):
     write_leaf(source / "leaf")
     (source / "leaf_Fv_Fm.fimg").write_bytes(fimg(np.full((64, 96), 0.75)))
