@@ -6,7 +6,7 @@ from pathlib import Path
 
 import openpyxl
 from inputs import SEED, made, write_many_leaves
-from timing import PM_INGEST, cost_of
+from timing import PM_INGEST, cost_of, medians
 
 from pm_ingest.simulate.fluorcam import write_fluorcam_trial
 from pm_ingest.simulate.photo_sets import write_annotated_photos
@@ -19,7 +19,7 @@ OPEN = "import sys, pm_ingest; pm_ingest.open_dataset(sys.argv[1], split='train'
 
 def ingest(title, instrument, source, *options):
     command = PM_INGEST, instrument, source, "--out", OUT, "--workers", 2, *options
-    build, rerun = cost_of(*command, fresh=OUT), cost_of(*command)
+    build, rerun = medians(3, lambda: cost_of(*command, fresh=OUT), lambda: cost_of(*command))
     print(f"{title}: {build}; unchanged rerun {rerun}", flush=True)
 
 

@@ -1,5 +1,6 @@
 """Doing the same work to many captures at once."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -77,6 +78,7 @@ def _pool(work: Callable[[int], Any], workers: int) -> Iterator[Callable[[int], 
 
 def _start(work: Callable[[int], Any]) -> None:
     _inherited.append(work)
+    gc.freeze()  # searching the parent's objects would copy their memory
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
