@@ -4,12 +4,16 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import openpyxl
+import tifffile
 from inputs import SEED, made, write_many_leaves
 from timing import PM_INGEST, cost_of, medians
 
 from pm_ingest.simulate.fluorcam import write_fluorcam_trial
 from pm_ingest.simulate.photo_sets import write_annotated_photos
+from pm_ingest.simulate.polar import SENSOR_SHAPE, Sensor, imperfect_sensor
+from pm_ingest.simulate.polar_scene import simulate_polar_scene
 
 SCRATCH = Path(sys.argv[1])
 OUT = SCRATCH / "out"
@@ -46,9 +50,36 @@ def write_filled_annotations(folder, corners):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"shapes": shapes}))
 
 
-def main():
-    full_size = (1024, 1360)
-    ingest("one leaf", "fluorcam", leaves(1, full_size))
+def write_packed_frames(folder):
+    for number in range(40):
+        scene = simulate_polar_scene((SEED, number), SENSOR_SHAPE, number / 40)
+        counts = Sensor().expose(scene.stokes, 12, np.random.default_rng(number))
+        first, second = counts.reshape(-1, 2).T
+        packed = np.stack([first, first >> 8 | second << 4, second >> 4], axis=1)
+        packed.astype(np.uint8).tofile(folder / f"leaf{number}.raw")
+
+
+def write_sweep(folder):
+    sensor, noise = imperfect_sensor(SENSOR_SHAPE, SEED), np.random.default_rng(SEED)
+    for degrees in range(0, 180, 10):
+        twice = np.radians(2 * degrees)
+        light = np.multiply.outer([1, np.cos(twice), np.sin(twice)], np.full(SENSOR_SHAPE, 0.75))
+        tifffile.imwrite(folder / f"angle_{degrees}.tif", sensor.expose(light, 12, noise))
+
+
+def polar():
+    packed = made(SCRATCH / "packed", write_packed_frames), "--pixel-format", "Mono12p"
+    ingest("40 packed frames", "polar", *packed)
+    ingest("  --augment geometric", "polar", *packed, "--augment", "geometric")
+    camera, sweep = SCRATCH / "camera.npz", made(SCRATCH / "sweep", write_sweep)
+    camera.unlink(missing_ok=True)
+    cost = cost_of(PM_INGEST, "calibrate", "--sweep", sweep, "--out", camera)
+    print(f"calibrate, 18 angles: {cost}")
+    ingest("40 packed frames, calibrated", "polar", *packed, "--calibration", camera)
+
+
+def fluorcam():
+    ingest("one leaf", "fluorcam", leaves(1, (1024, 1360)))
     for count in (300, 3000):
         ingest(f"{count} leaves of 512 x 680", "fluorcam", leaves(count, (512, 680)))
     ingest("50,000 leaves of 48 x 64", "fluorcam", leaves(50_000, (48, 64)), "--tile", 32)
@@ -61,6 +92,9 @@ def main():
     for options in ("--augment geometric --copies 4", "--leaf-mask none", "--compress"):
         ingest(f"  {options}", "fluorcam", trial, *options.split())
     ingest("workbook of 5,000 rows", "fluorcam", made(SCRATCH / "workbook", write_workbook))
+
+
+def labelme():
     annotated = {
         "embedded": lambda folder: write_annotated_photos(folder, 8, seed=SEED, embed=True),
         "dense": lambda folder: write_filled_annotations(folder, [[0, 0], [4031, 3023]]),
@@ -75,4 +109,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    fluorcam()
+    labelme()
+    polar()

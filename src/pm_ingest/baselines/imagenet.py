@@ -12,7 +12,7 @@ from pm_ingest.config.errors import BadFile, IngestError
 from pm_ingest.store.checksums import checksum_of_file
 
 HUB_MODEL, HUB_FILE = "timm/resnet34.a1_in1k", "model.safetensors"
-_REMEDY = f"Give --weights the {HUB_FILE} from https://huggingface.co/{HUB_MODEL}"
+_REMEDY = f"Give --weights the {HUB_FILE} of the Hugging Face model {HUB_MODEL}"
 
 
 def start_from_imagenet(network: ResNet, file: Path | None, *, rgb: bool) -> dict[str, str]:
