@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import struct
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -26,6 +27,8 @@ FRAME_SUFFIXES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
 # Damage is reported once, as the file's rejection.
 for _library in ("tifffile", "imagecodecs", "PIL"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
+# Damaged EXIF is also common and harmless: a photo then counts as upright and undated.
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import datetime
 import importlib.util
 import io
 import re
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,9 +18,6 @@ from pm_ingest.imaging.arrays import Array
 
 PHOTO_SUFFIXES = (*FRAME_SUFFIXES, ".mpo", ".webp", ".heic", ".heif")
 _MAX_OTHER_PIXELS = 80_000_000  # formats that cannot be decoded at reduced size
-
-# Damaged EXIF is common, and harmless: the photo then counts as upright and undated.
-warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 @dataclass
