@@ -49,6 +49,14 @@ def isolate_leaf(rgb: Array) -> Array:
     return _warp_mask(leaf, np.linalg.inv(to_strip), shape, cv2.BORDER_CONSTANT)
 
 
+def has_busy_backdrop(rgb: Array, leaf: Array) -> bool:
+    """Whether most of what surrounds the 0/1 `leaf` has edges, as no paper or card does."""
+    grey = cv2.cvtColor(thumbnail(rgb, (96, 96)), cv2.COLOR_RGB2GRAY)
+    contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    backdrop = cv2.dilate(cv2.resize(leaf, (96, 96)), np.ones((7, 7), np.uint8)) == 0
+    return bool(backdrop.any() and np.median(contrast[backdrop]) > 16)
+
+
 def _within_budget(shape: tuple[int, ...], pixels: int) -> tuple[int, int]:
     scale = min(1, (pixels / (shape[0] * shape[1])) ** 0.5)
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))

@@ -28,7 +28,7 @@ FLAG_MEANINGS = {
     "settings_dump_mismatch": "The camera settings describe another size, and were not used.",
     "several_leaves": "More than one leaf was found.",
     "spores_outside_leaf": "Spores were drawn outside every leaf.",
-    "uncertain_leaf_mask": "Leaf and cloth are alike in brightness: check the outline.",
+    "uncertain_leaf_mask": "The backdrop is busy, or too like the leaf: check the outline.",
 }
 _SHOWN_ELSEWHERE = {"settings_changed"}
 _FOR_INFORMATION = {"class_folders", "estimated_severity"}

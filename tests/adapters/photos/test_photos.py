@@ -34,6 +34,17 @@ def test_the_leaf_is_laid_horizontal_and_fills_the_width(source, out):
     assert captures(out).loc["a", ["height_px", "width_px"]].tolist() == [300, 400]
 
 
+def test_a_busy_backdrop_is_flagged(source, out):
+    save_leaf(source / "plain.jpg")
+    photo = simulate_leaf_photo(1, 10, (300, 400))
+    stones = np.random.default_rng(0).integers(40, 220, (60, 80, 1), np.uint8)
+    on_gravel = np.where(photo.leaf_mask[..., None], photo.rgb, stones.repeat(5, 0).repeat(5, 1))
+    Image.fromarray(on_gravel).save(source / "gravel.png")
+    ingest("photos", source, out=out)
+    flags = captures(out)["flags"].map(list).to_dict()
+    assert flags == {"gravel": ["uncertain_leaf_mask"], "plain": []}
+
+
 def test_tile_0_keeps_the_whole_upright_photo(source, out):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
@@ -120,3 +131,5 @@ def test_real_phone_photos_heic_among_them(out):
     summary = ingest("photos", SAMPLES / "phone", out=out)
     assert (summary.exit_status, summary.captures) == (0, 7)
     assert captures(out).group_id.nunique() == 4
+    unflagged = {name for name, flags in captures(out)["flags"].items() if not len(flags)}
+    assert unflagged == {"leaf_on_paper", "wheat_leaf"}

@@ -16,7 +16,7 @@ from pm_ingest.adapters.source import SourceFile, SourceTree, stem_of, suffix_of
 from pm_ingest.config.photos import PhotosRecipe
 from pm_ingest.formats.photos import PHOTO_SUFFIXES, Photo, open_photo, orient
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.leaf_isolation import isolate_leaf
+from pm_ingest.imaging.leaf_isolation import has_busy_backdrop, isolate_leaf
 from pm_ingest.imaging.leaf_pose import pose_leaf, pose_scale
 from pm_ingest.imaging.lesions import find_lesions
 from pm_ingest.imaging.signature import photo_signature
@@ -63,6 +63,7 @@ class PhotosAdapter(Adapter):
         is_all_leaf = self.recipe.leaf_mask == "none"
         mask = np.ones(rgb.shape[:2], np.uint8) if is_all_leaf else isolate_leaf(rgb)
         leaf_pixels, measured = cv2.countNonZero(mask), {}
+        flags = ["uncertain_leaf_mask"] * has_busy_backdrop(rgb, mask)
         if self.recipe.estimate_severity and leaf_pixels:
             colours = [list(bytes.fromhex(colour)) for colour in self.recipe.healthy_colours or ()]
             lesions = find_lesions(rgb, mask, colours or None, self.recipe.lesion_threshold)
@@ -80,7 +81,7 @@ class PhotosAdapter(Adapter):
             is_one_tile=True,
             source_shape=photo.upright_shape,
             measure=lambda: measured,
-            flags=["no_leaf"] * (not leaf_pixels),
+            flags=flags if leaf_pixels else ["no_leaf"],
             severity_pct=measured.get("severity_estimated") if labels_itself else None,
             signature=photo_signature(stored),
             taken_at=photo.taken_at,
