@@ -8,6 +8,7 @@ import torch
 
 from pm_ingest.baselines.examples import Examples
 from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.imaging.tiling import padded
 
 _LEAST_SHAPE = (1, 33)  # batch norm needs two values, and the deepest features are 32 times smaller
 
@@ -28,11 +29,8 @@ class Preparation:
         return torch.from_numpy(self._stacked(masks, IGNORE))
 
     def _stacked(self, tiles: Sequence[Array], fill: int) -> Array:
-        shape = np.max([self.padded_to, *(tile.shape[:2] for tile in tiles)], axis=0)
-        stack = np.full((len(tiles), *shape, *tiles[0].shape[2:]), fill, tiles[0].dtype)
-        for padded, tile in zip(stack, tiles, strict=True):
-            padded[: tile.shape[0], : tile.shape[1]] = tile
-        return stack
+        rows, cols = np.max([self.padded_to, *(tile.shape[:2] for tile in tiles)], axis=0)
+        return np.stack([padded(tile, (rows, cols), fill) for tile in tiles])
 
 
 def preparation_for(train: Examples) -> Preparation:

@@ -130,16 +130,14 @@ def _content_of_values(plan: CapturePlan) -> str:
 
 
 def _rules(survey: Survey, members: Sequence[Member]) -> SplitRules:
-    recipe, sheet_columns = survey.job.recipe, survey.sheet.columns if survey.sheet else []
+    recipe, sheet = survey.job.recipe, survey.sheet
     if recipe.group_by and members and not any(member.group_value for member in members):
         known = {name for identity in survey.identities.values() for name in identity.values}
         raise IngestError(
             f"--group-by {recipe.group_by}: neither the sheet nor --sample-pattern gives any "
             f"capture a value in such a column{did_you_mean(recipe.group_by, known)}"
         )
-    expects_labels = bool({"severity", "label"} & set(sheet_columns)) or any(
-        member.label for member in members
-    )
+    expects_labels = bool(sheet and sheet.has_scores) or any(member.label for member in members)
     return SplitRules(
         recipe.split, recipe.folds, recipe.seed, expects_labels, bool(recipe.group_by)
     )

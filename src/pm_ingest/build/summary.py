@@ -1,7 +1,7 @@
 """What a run did, for people and for programs."""
 
 import dataclasses
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,7 +10,7 @@ from pm_ingest.build.cache import Finished
 from pm_ingest.build.discover import Survey
 from pm_ingest.build.split import Assignment
 from pm_ingest.config.errors import IngestError
-from pm_ingest.store.census import count_splits, flagged_captures
+from pm_ingest.store.census import count_files, count_splits, flagged_captures
 from pm_ingest.store.records import REJECTED_ALONG, Notice
 
 
@@ -95,7 +95,7 @@ def summarise(
         channels=list(survey.job.layout.channels),
         labels=assignment.labels,
         splits=count_splits(rows, extra),
-        files=dict(Counter(sorted(s for _, s in {(f.path, f.status) for f in assignment.files}))),
+        files=count_files(assignment.files),
         rejected=[
             {"path": file.path, "capture_id": file.capture_id, "reason": file.reason}
             for file in assignment.files

@@ -2,12 +2,11 @@
 
 import json
 import sys
-from collections import Counter
 
 import click
 
 from pm_ingest.cli.summary_text import echo_lines, finding_lines, split_lines
-from pm_ingest.store.census import count_splits, flagged_captures
+from pm_ingest.store.census import count_augmented, count_files, count_splits, flagged_captures
 from pm_ingest.store.records import CaptureRow, FileRow, ShardRow, TileRow
 from pm_ingest.store.versions import open_version, version_numbers
 
@@ -21,9 +20,9 @@ def info(dataset: str, as_json: bool) -> None:
     """Describe a dataset: by default, its latest version."""
     version = open_version(dataset)
     manifest, captures = version.manifest, version.rows(CaptureRow)
-    augmented = Counter(tile.capture_id for tile in version.rows(TileRow) if tile.augmentation)
+    augmented = count_augmented(version.rows(TileRow))
     splits, flags = count_splits(captures, augmented), flagged_captures(captures)
-    files = Counter(status for _, status in {(f.path, f.status) for f in version.rows(FileRow)})
+    files = count_files(version.rows(FileRow))
     size = sum(shard.bytes for shard in version.rows(ShardRow))
     versions = version_numbers(version.root)
     if as_json:
@@ -39,7 +38,7 @@ def info(dataset: str, as_json: bool) -> None:
             "Channels: " + ", ".join(f"{name} ({unit})" for name, unit in units),
             "Labels by id: " + (", ".join(manifest.labels) or "none"),
             "Mask classes by id: " + ", ".join(manifest.mask_classes),
-            "Files: " + ", ".join(f"{count} {status}" for status, count in sorted(files.items())),
+            "Files: " + ", ".join(f"{count} {status}" for status, count in files.items()),
             *split_lines(splits),
             *finding_lines(flags, manifest.notices),
         ]

@@ -93,7 +93,7 @@ class ExportJob:
 
     def columns(self, tiles: Sequence[TileRow]) -> dict[str, list[Any]]:
         """Nothing is None, which a batch cannot collate and only a pickle can hold."""
-        label_ids = {None: -1} | {name: i for i, name in enumerate(self.version.manifest.labels)}
+        label_ids = self.version.manifest.label_ids()
         as_they_are = ("sample_id", "capture_id", "row", "col", "foreground")
         return {name: [getattr(tile, name) for tile in tiles] for name in as_they_are} | {
             "label": [label_ids[tile.label] for tile in tiles],

@@ -26,10 +26,6 @@ _POINT_COUNTS = dict.fromkeys(_POLYGONS, (3, math.inf)) | {
 }
 
 
-class UnknownLabels(BadFile):
-    """Shapes whose label is none of the classes. `details["labels"]` lists every shape's."""
-
-
 @dataclass
 class DrawnMask:
     mask: Array
@@ -108,7 +104,7 @@ def _require_known_labels(shapes: Sequence[Shape], ids: dict[str, int]) -> None:
     if unknown := sorted({label for label in labels if label_key(label) not in ids}):
         named = ", ".join(f"{label!r}{did_you_mean(label, ids)}" for label in unknown[:10])
         reason = f"has labels that are not classes: {named}; use --classes or --label-map"
-        raise UnknownLabels(reason, details={"labels": labels})
+        raise BadFile(reason, details={"labels": labels})  # which the summary counts
 
 
 def _is_drawable(shape: Shape) -> bool:

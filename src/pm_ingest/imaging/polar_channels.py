@@ -5,9 +5,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.polar_stokes import Stokes
+from pm_ingest.imaging.polar_stokes import ANGLE_CHANNELS, Stokes
 
-NEED_IMBALANCE = frozenset(("i0", "i45", "i90", "i135"))
+NEED_IMBALANCE = frozenset(ANGLE_CHANNELS)
 
 _BELOW_PI = float(np.nextafter(np.float32(np.pi), np.float32(0)))
 _NO_LIGHT = 1e-6  # counts

@@ -13,6 +13,7 @@ import numpy as np
 from pm_ingest.imaging.arrays import Array
 
 ANGLES = (0, 45, 90, 135)
+ANGLE_CHANNELS = tuple(f"i{angle}" for angle in ANGLES)
 Block = tuple[int, ...]
 """The angles of a mosaic's top left 2 x 2 pixels, row by row."""
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from pm_ingest.config.errors import UsageError
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.polar_stokes import ANGLE_CHANNELS
 
 # Each pair is a vector at twice the angle of polarization: (along 0 degrees, along 45).
 _VECTORS = (("s1", "s2"), ("aop_cos", "aop_sin"))
-_ANALYSERS = ("i0", "i45", "i90", "i135")
 
 
 def check_turnable(channels: Sequence[str], *, any_angle: bool) -> None:
     """Refuse channels whose turned values would need a channel that is not stored."""
-    needs = [*_VECTORS, _ANALYSERS] if any_angle else [("i0", "i90"), ("i45", "i135")]
+    needs = [*_VECTORS, ANGLE_CHANNELS] if any_angle else [("i0", "i90"), ("i45", "i135")]
     for names in needs:
         missing = [name for name in names if name not in channels]
         if 0 < len(missing) < len(names):
@@ -46,8 +46,8 @@ def turn_polarization(
     for pair in _VECTORS:
         if old.keys() & pair:
             new.update(zip(pair, turned(*(old.get(name, 0.0) for name in pair)), strict=True))
-    if old.keys() & _ANALYSERS:
-        i0, i45, i90, i135 = (old.get(name, 0.0) for name in _ANALYSERS)
+    if old.keys() & ANGLE_CHANNELS:
+        i0, i45, i90, i135 = (old.get(name, 0.0) for name in ANGLE_CHANNELS)
         s1, s2 = turned(i0 - i90, i45 - i135)
         new |= {"i0": (i0 + i90 + s1) / 2, "i90": (i0 + i90 - s1) / 2}
         new |= {"i45": (i45 + i135 + s2) / 2, "i135": (i45 + i135 - s2) / 2}

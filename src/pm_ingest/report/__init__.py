@@ -1,10 +1,10 @@
 """One HTML page on which to judge a published version."""
 
-import uuid
 from pathlib import Path
 
 from pm_ingest.config.errors import UsageError
 from pm_ingest.store.versions import Version
+from pm_ingest.store.writing import replacing
 
 
 def write_report(version: Version, out: Path | None = None) -> Path:
@@ -14,13 +14,6 @@ def write_report(version: Version, out: Path | None = None) -> Path:
     out = Path(out or version.root / "reports" / f"{version.folder.name}.html")
     if out.exists() and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out}: exists and is no web page; give --out a name ending in .html")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    # Not in the dataset's tmp/, which belongs to whoever holds its lock.
-    scratch = out.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with scratch.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(render_page(version))
-        scratch.replace(out)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(render_page(version))
     return out

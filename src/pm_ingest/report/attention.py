@@ -77,14 +77,11 @@ def findings_of(
 def _rejections(files: Sequence[FileRow]) -> list[str]:
     """A line for each file at fault, which counts those that were rejected along with it."""
     rejected = [file for file in files if file.status == "rejected"]
-    at_fault = {file for file in rejected if not str(file.reason).startswith(REJECTED_ALONG)}
-    explained = {file.capture_id for file in at_fault}
-    along = Counter(file.capture_id for file in rejected if file not in at_fault)
+    at_fault = [file for file in rejected if not str(file.reason).startswith(REJECTED_ALONG)]
+    along = Counter(f.capture_id for f in rejected) - Counter(f.capture_id for f in at_fault)
     lines = []
-    for file in rejected:
-        if file.capture_id not in explained or (file in at_fault and not along[file.capture_id]):
-            lines.append(f"{file.path}: {file.reason}")
-        elif file in at_fault:
-            others = f"other files of its capture: {along[file.capture_id]}"
-            lines.append(f"{file.path}: {file.reason} ({others})")
+    for file in at_fault:
+        count = along[file.capture_id]
+        others = f" (other files of its capture: {count})" if count else ""
+        lines.append(f"{file.path}: {file.reason}{others}")
     return list(dict.fromkeys(lines))

@@ -1,6 +1,6 @@
 """Gathering the sections of the page."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from pm_ingest.report.colours import outline_colours
 from pm_ingest.report.fluorescence import analyse_fluorescence
 from pm_ingest.report.pictures import Pictures
 from pm_ingest.report.polarization import analyse_polarization
-from pm_ingest.store.census import count_splits, flagged_captures
+from pm_ingest.store.census import count_augmented, count_files, count_splits, flagged_captures
 from pm_ingest.store.diff import Difference, diff_versions, previous_version
 from pm_ingest.store.records import CaptureRow, FileRow, ShardRow, TileRow
 from pm_ingest.store.verify import find_leaks
@@ -45,23 +45,22 @@ def render_page(version: Version) -> Iterator[str]:
     own_columns = own_columns_of(version)
     pictures = Pictures(version, captures, tiles)
     leaks, flags = find_leaks(captures, tiles), flagged_captures(captures)
-    augmented = Counter(tile.capture_id for tile in tiles if tile.augmentation)
     is_fluorcam, is_polar = (manifest.instrument == name for name in ("fluorcam", "polar"))
     return _TEMPLATES.get_template("page.html").generate(
         name=version.root.resolve().name,
         manifest=manifest,
         captures=captures,
         shown_columns=list(own_columns.items())[:_MOST_SHOWN_COLUMNS],
-        label_ids={None: -1} | {label: index for index, label in enumerate(manifest.labels)},
+        label_ids=manifest.label_ids(),
         sample_count=len({capture.sample_id for capture in captures}),
         group_count=len({capture.group_id for capture in captures}),
         tile_count=len(tiles),
         size=sum(shard.bytes for shard in version.rows(ShardRow)),
-        file_counts=Counter(status for _, status in {(f.path, f.status) for f in files}),
+        file_counts=count_files(files),
         findings=findings_of(manifest, files, flags, leaks),
         leaks=leaks,
         flags=flags,
-        splits=count_splits(captures, augmented),
+        splits=count_splits(captures, count_augmented(tiles)),
         by_label=_count_by_label(captures, manifest.labels),
         difference=_since_last(version),
         pictures=pictures,

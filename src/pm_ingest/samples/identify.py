@@ -191,9 +191,7 @@ def _mismatch_notices(
             for index, capture in enumerate(unmatched)
         ],
         ("unread_severity", "Columns kept, but not read as severity: head one `severity`"): [
-            name
-            for name in sheet.own_columns
-            if "sever" in name and not {"severity", "label"} & set(sheet.columns)
+            name for name in sheet.own_columns if "sever" in name and not sheet.has_scores
         ],
     }
     return [Notice(kind=k, message=m, items=items) for (k, m), items in found.items() if items]

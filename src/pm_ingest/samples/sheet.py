@@ -51,6 +51,10 @@ class Sheet:
     is_graded: bool = False
 
     @property
+    def has_scores(self) -> bool:
+        return "severity" in self.columns or "label" in self.columns
+
+    @property
     def own_columns(self) -> list[str]:
         return [name for name in self.columns if name not in _HEADINGS]
 

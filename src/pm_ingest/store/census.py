@@ -1,10 +1,10 @@
-"""Counts of samples, captures and tiles, for summaries."""
+"""Counts of samples, captures, tiles and files, for summaries."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pm_ingest.store.records import SPLITS, UNASSIGNED, CaptureRow
+from pm_ingest.store.records import SPLITS, UNASSIGNED, CaptureRow, FileRow, TileRow
 
 
 def count_splits(
@@ -25,6 +25,16 @@ def count_splits(
         for split in (*SPLITS, UNASSIGNED)
         if (rows := by_split[split])
     }
+
+
+def count_augmented(tiles: Iterable[TileRow]) -> dict[str, int]:
+    """By capture."""
+    return Counter(tile.capture_id for tile in tiles if tile.augmentation)
+
+
+def count_files(files: Iterable[FileRow]) -> dict[str, int]:
+    """By status. A file that serves several captures counts once."""
+    return dict(Counter(sorted(status for _, status in {(f.path, f.status) for f in files})))
 
 
 def flagged_captures(captures: Iterable[CaptureRow]) -> dict[str, list[str]]:

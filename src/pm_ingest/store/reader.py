@@ -48,7 +48,7 @@ class Dataset:
         self.labels = version.manifest.labels
         self.mask_classes = version.manifest.mask_classes
         self._version, self._augmentation, self._seed, self._epoch = version, augmentation, seed, 0
-        self._label_ids: dict[str | None, int] = {name: i for i, name in enumerate(self.labels)}
+        self._label_ids = version.manifest.label_ids()
         tiles = version.rows(TileRow)
         self._positions = [
             position
@@ -81,7 +81,7 @@ class Dataset:
         return {
             "image": image,
             "mask": mask,
-            "label": self._label_ids.get(tile.label, -1),
+            "label": self._label_ids[tile.label],
             "sample_id": tile.sample_id,
             "capture_id": tile.capture_id,
             "row": tile.row,
@@ -104,7 +104,7 @@ class Dataset:
 
     def label_ids(self) -> Array:
         """Each tile's label id, or -1, without reading pixels."""
-        return np.array([self._label_ids.get(tile.label, -1) for tile in self._tiles], np.int64)
+        return np.array([self._label_ids[tile.label] for tile in self._tiles], np.int64)
 
     def class_weights(self) -> Array:
         """By label id: tiles / (labels present x tiles of that label), or 0 if it has none."""

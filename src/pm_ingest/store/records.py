@@ -120,3 +120,7 @@ class Manifest(BaseModel):
     settled: dict[str, Any] = Field(description="Choices made from the data, kept in later runs")
     notices: list[Notice]
     table_checksums: dict[str, str] = {}
+
+    def label_ids(self) -> dict[str | None, int]:
+        """By name. No label is -1."""
+        return {None: -1} | {name: index for index, name in enumerate(self.labels)}

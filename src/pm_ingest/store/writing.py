@@ -48,6 +48,18 @@ def move_into_place(scratch: Path, target: Path) -> None:
     scratch.replace(target)
 
 
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A file to write beside `target`, which then takes its place. Needs no dataset or lock."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
 def sync_file(path: Path) -> None:
     with path.open("r+b") as stream:  # Windows syncs only what is open for writing
         os.fsync(stream.fileno())

@@ -32,8 +32,12 @@ class Planner:
 
     def plan(self, captures: list[Images], settled: Mapping[str, Any]) -> Discovery:
         wanted = self.asked_for or settled.get("channels") or list(DEFAULT_PARAMETERS)
-        self.from_pictures = settled.get("from_pictures", self._mostly_pictures(captures, wanted))
-        gives = [given for images in captures if (given := self._gives(images, wanted))]
+        if "from_pictures" in settled:
+            self.from_pictures = settled["from_pictures"]
+        else:
+            self.from_pictures = self._mostly_pictures(captures, wanted)
+        offers = [self._offered(images) for images in captures]
+        gives = [given for offered in offers if (given := self._gives(offered, wanted))]
         counts = {parameter: sum(parameter in given for given in gives) for parameter in wanted}
         parameters = list(wanted)
         if not self.asked_for and "channels" not in settled:
@@ -48,8 +52,8 @@ class Planner:
             found.notices.append(Notice(kind="channels", message=message, items=rare))
         if parameters:
             found.settled = {"from_pictures": self.from_pictures, "channels": parameters}
-        for images in captures:
-            self._plan_capture(images, parameters, found)
+        for images, offered in zip(captures, offers, strict=True):
+            self._plan_capture(images, offered, parameters, found)
         return found
 
     def _mostly_pictures(self, captures: list[Images], wanted: list[str]) -> bool:
@@ -57,7 +61,7 @@ class Planner:
             return bool(captures)
         # Stray snapshots must not outvote frames, so only pictures named for a parameter count.
         pictures = sum(bool(images.pictures.keys() - {UNNAMED}) for images in captures)
-        return pictures > sum(bool(self._gives(images, wanted)) for images in captures)
+        return pictures > sum(bool(self._gives(self._offered(i), wanted)) for i in captures)
 
     def _offered(self, images: Images) -> dict[str, str]:
         """From each parameter that a capture has an image of, to that image's role."""
@@ -69,8 +73,7 @@ class Planner:
         in_sequence = self.windows if SEQUENCE in images.numeric else {}
         return stand_ins([*in_sequence, *images.numeric])
 
-    def _gives(self, images: Images, wanted: list[str]) -> list[str]:
-        offered = self._offered(images)
+    def _gives(self, offered: Mapping[str, str], wanted: list[str]) -> list[str]:
         if self.from_pictures:
             return [parameter for parameter in wanted if parameter in offered]
         return [parameter for parameter in wanted if can_give(parameter, offered)]
@@ -86,8 +89,10 @@ class Planner:
         units = [unit_of(name) + ", approximate" * self.from_pictures for name in parameters]
         return Layout(tuple(map(channel_name, parameters)), tuple(units))
 
-    def _plan_capture(self, images: Images, parameters: list[str], found: Discovery) -> None:
-        offered, given = self._offered(images), self._gives(images, parameters)
+    def _plan_capture(
+        self, images: Images, offered: Mapping[str, str], parameters: list[str], found: Discovery
+    ) -> None:
+        given = self._gives(offered, parameters)
         lacking = [parameter for parameter in parameters if parameter not in given]
         if self.from_pictures:
             roles = {parameter: images.pictures[offered[parameter]] for parameter in given}

@@ -53,4 +53,4 @@ def _sheet_disowns(names: set[str], recipe: PhotosRecipe) -> bool:
         return False
     sheet = read_sheet(recipe.sheet, recipe.severity_unit)
     labels = {str(row.values.get("label", "")).casefold() for row in sheet.rows}
-    return bool({"severity", "label"} & set(sheet.columns)) and names.isdisjoint(labels)
+    return sheet.has_scores and names.isdisjoint(labels)

@@ -18,6 +18,7 @@ from pm_ingest.formats.images import decoding
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.polar_correction import Correction
 from pm_ingest.store.checksums import checksum_of_file
+from pm_ingest.store.writing import replacing
 
 _ARRAYS = [field.name for field in dataclasses.fields(Correction)]
 
@@ -69,14 +70,8 @@ class Calibration:
 def save_calibration(calibration: Calibration, path: Path) -> None:
     arrays: dict[str, Any] = {name: getattr(calibration.correction, name) for name in _ARRAYS}
     arrays["recorded"] = np.array(calibration.recorded.model_dump_json())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.partial")
-    try:
-        with scratch.open("wb") as file:
-            np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
 
 
 class CalibrationFile:

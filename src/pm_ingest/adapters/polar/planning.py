@@ -12,11 +12,11 @@ from pm_ingest.adapters.polar.settings_dump import MAX_DUMP_BYTES, read_settings
 from pm_ingest.adapters.source import SourceTree, stem_of, suffix_of
 from pm_ingest.config.errors import BadFile, some_of
 from pm_ingest.config.polar import PolarProfile
-from pm_ingest.imaging.polar_stokes import ANGLES
+from pm_ingest.imaging.polar_stokes import ANGLE_CHANNELS, ANGLES
 from pm_ingest.store.records import FileRow
 
 MOSAIC = "mosaic"
-ANGLE_ROLES = tuple(f"i{angle}" for angle in ANGLES)
+ANGLE_ROLES = ANGLE_CHANNELS
 
 _WITHOUT_DUMP = "--exclude it, and give --pixel-format and the size as options"
 
