@@ -215,6 +215,15 @@ def test_a_dump_that_rules_its_frames_out(source, out, texts, reason):
     assert reason in rejection(source, out)
 
 
+def test_a_dump_beside_a_single_frame_can_be_excluded(source, out):
+    frame = save(source / "a.png", leaf_mosaic())
+    (source / "camera.txt").write_text(dump_text(PixelFormat="Mono8", BinningVertical=2))
+    with pytest.raises(IngestError, match="--exclude the dump"):
+        ingest(frame, out)
+    ingest(frame, out, exclude="camera.txt")
+    assert_is_the_leaf(out, "a")
+
+
 def test_a_dump_of_another_size_is_not_applied_to_a_picture(source, out):
     save(source / "a.png", leaf_mosaic())
     (source / "camera.txt").write_text(dump_text(PixelFormat="Mono8", Width=200, OffsetX=1))

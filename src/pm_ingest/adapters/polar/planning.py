@@ -74,14 +74,14 @@ def _add_companions(source: SourceTree, all_mosaics: bool) -> None:
         if subject in (base, *angles.values()) and base not in frames:
             wanted |= {base, *angles.values()}
     has_frame = bool(_frames_by_stem(source.files)[0])
-    for name, listed in folder.files.items():
-        is_rival = has_frame and stem_of(name) == subject and suffix_of(name) != ".json"
+
+    def belongs(name: str) -> bool:
         if suffix_of(name) == ".txt":
-            belongs = stem_of(name) in wanted or stem_of(name) not in frames
-        else:
-            belongs = names.subject_of(name) in wanted and not is_rival
-        if belongs:
-            source.files.setdefault(name, listed)
+            return stem_of(name) in wanted or stem_of(name) not in frames
+        is_rival = has_frame and stem_of(name) == subject and suffix_of(name) != ".json"
+        return names.subject_of(name) in wanted and not is_rival
+
+    source.add_companions(belongs)
 
 
 def _frames_by_stem(paths: Iterable[str]) -> tuple[dict[str, str], list[FileRow]]:
