@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from inputs import WORKLOADS, made, write_many_leaves
+from inputs import WORKLOADS, made, made_leaves
 from PIL import Image
 from timing import PM_INGEST, cost_of, medians, seconds_of
 
@@ -97,7 +97,7 @@ def reader(settings):
 
 
 def rerun(settings):
-    source = made(settings.scratch / "thousand", lambda f: write_many_leaves(f, 1000, (1024, 1360)))
+    source = made_leaves(settings.scratch, 1000)
     command = PM_INGEST, "fluorcam", source, "--out", settings.scratch / "out"
     build = cost_of(*command, fresh=command[-1])
     ours, least = medians(

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from inputs import WORKLOADS, made
+from inputs import WORKLOADS, made, made_leaves
 from timing import PM_INGEST, cost_of, medians
 
 GOAL_SECONDS, GOAL_SHARE = 3, 0.15
@@ -63,6 +63,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scratch", type=Path, help="A folder in which inputs are kept")
     parser.add_argument("--instrument", choices=WORKLOADS, default="fluorcam")
+    parser.add_argument("--leaves", type=int, help="For fluorcam: this many, in place of 94")
     parser.add_argument("--rounds", type=int, default=5)
     settings = parser.parse_args()
     with ExitStack() as stack:
@@ -74,7 +75,10 @@ def main():
         origin = stack.enter_context(prefect_server(with_ui=True, port=0))
         os.environ |= {"PREFECT_HOME": str(homes / "temporary"), "PREFECT_LOGGING_LEVEL": "WARNING"}
         dask = stack.enter_context(dask_cluster())
-        source = made(settings.scratch / settings.instrument, WORKLOADS[settings.instrument])
+        if settings.leaves:
+            source = made_leaves(settings.scratch, settings.leaves)
+        else:
+            source = made(settings.scratch / settings.instrument, WORKLOADS[settings.instrument])
         compare(settings.instrument, source, f"{origin}/api", dask, settings.rounds)
 
 

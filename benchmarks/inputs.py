@@ -28,14 +28,24 @@ def made(folder, write):
 
 
 def write_many_leaves(folder, count, shape):
-    """Leaves of four frames each. A dozen are reused, each time with one other pixel."""
+    """Leaves of four frames each. A dozen are reused, each time a little brighter in Fm.
+
+    The change must reach the tiles, since equal shards would be stored and synced only once.
+    """
     leaves = [simulate_fluorescing_leaf(SEED + n, 5 * n, shape) for n in range(12)]
     for index in range(count):
         day = folder / f"day{index // 500}"
         day.mkdir(exist_ok=True)
-        for name, frame in leaves[index % len(leaves)].frames.items():
-            frame[0, :2] = divmod(index, 256)
+        reuse, which = divmod(index, len(leaves))
+        leaf = leaves[which]
+        brighter = leaf.frames["Fm"] + reuse * leaf.mask.astype(np.uint16)
+        for name, frame in (leaf.frames | {"Fm": brighter}).items():
             tifffile.imwrite(day / f"leaf{index}_{name}.tif", frame)
+
+
+def made_leaves(scratch, count, shape=(1024, 1360)):
+    folder = scratch / f"leaves-{count}-{shape[0]}"
+    return made(folder, lambda folder: write_many_leaves(folder, count, shape))
 
 
 def _write_photos_with_100_polygons(folder):

@@ -2,12 +2,13 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import tifffile
-from inputs import SEED, made, write_many_leaves
+from inputs import SEED, made, made_leaves
 from timing import PM_INGEST, cost_of, medians
 
 from pm_ingest.simulate.fluorcam import write_fluorcam_trial
@@ -24,12 +25,8 @@ OPEN = "import sys, pm_ingest; pm_ingest.open_dataset(sys.argv[1], split='train'
 def ingest(title, instrument, source, *options):
     command = PM_INGEST, instrument, source, "--out", OUT, "--workers", 2, *options
     build, rerun = medians(3, lambda: cost_of(*command, fresh=OUT), lambda: cost_of(*command))
-    print(f"{title}: {build}; unchanged rerun {rerun}", flush=True)
-
-
-def leaves(count, shape):
-    folder = SCRATCH / f"leaves-{count}-{shape[0]}"
-    return made(folder, lambda folder: write_many_leaves(folder, count, shape))
+    shards = len(list(OUT.glob("shards/*/*")))
+    print(f"{title}: {build}; unchanged rerun {rerun}; {shards} shards", flush=True)
 
 
 def write_workbook(folder):
@@ -59,30 +56,53 @@ def write_packed_frames(folder):
         packed.astype(np.uint8).tofile(folder / f"leaf{number}.raw")
 
 
-def write_sweep(folder):
+def write_sweep(folder, angles):
     sensor, noise = imperfect_sensor(SENSOR_SHAPE, SEED), np.random.default_rng(SEED)
-    for degrees in range(0, 180, 10):
+    for degrees in range(0, 180, 180 // angles):
         twice = np.radians(2 * degrees)
         light = np.multiply.outer([1, np.cos(twice), np.sin(twice)], np.full(SENSOR_SHAPE, 0.75))
         tifffile.imwrite(folder / f"angle_{degrees}.tif", sensor.expose(light, 12, noise))
+
+
+def calibrate(angles):
+    camera = SCRATCH / "camera.npz"
+    sweep = made(SCRATCH / f"sweep-{angles}", partial(write_sweep, angles=angles))
+    cost = cost_of(PM_INGEST, "calibrate", "--sweep", sweep, "--out", camera)
+    print(f"calibrate, {angles} angles: {cost}")
+    return camera
 
 
 def polar():
     packed = made(SCRATCH / "packed", write_packed_frames), "--pixel-format", "Mono12p"
     ingest("40 packed frames", "polar", *packed)
     ingest("  --augment geometric", "polar", *packed, "--augment", "geometric")
-    camera, sweep = SCRATCH / "camera.npz", made(SCRATCH / "sweep", write_sweep)
-    camera.unlink(missing_ok=True)
-    cost = cost_of(PM_INGEST, "calibrate", "--sweep", sweep, "--out", camera)
-    print(f"calibrate, 18 angles: {cost}")
-    ingest("40 packed frames, calibrated", "polar", *packed, "--calibration", camera)
+    ingest("40 packed frames, calibrated", "polar", *packed, "--calibration", calibrate(18))
+
+
+def least_and_tenfold():
+    for count in (1, 940):
+        source = made_leaves(SCRATCH, count)
+        ingest(f"{count} full-size leaves", "fluorcam", source)
+        print(f"  verify: {cost_of(PM_INGEST, 'verify', OUT)}")
+        api = partial(cost_of, sys.executable, "-c", PYTHON_API, source, OUT, fresh=OUT)
+        print(f"  from Python: {medians(3, api)[0]}")
+        ingest("  --augment geometric", "fluorcam", source, "--augment", "geometric")
+    for angles in (3, 180):
+        calibrate(angles)
 
 
 def fluorcam():
-    ingest("one leaf", "fluorcam", leaves(1, (1024, 1360)))
     for count in (300, 3000):
-        ingest(f"{count} leaves of 512 x 680", "fluorcam", leaves(count, (512, 680)))
-    ingest("50,000 leaves of 48 x 64", "fluorcam", leaves(50_000, (48, 64)), "--tile", 32)
+        ingest(f"{count} leaves of 512 x 680", "fluorcam", made_leaves(SCRATCH, count, (512, 680)))
+    ingest(
+        "50,000 leaves of 48 x 64",
+        "fluorcam",
+        made_leaves(SCRATCH, 50_000, (48, 64)),
+        "--tile",
+        32,
+        "--min-foreground",
+        0,
+    )
     print(f"  open_dataset: {cost_of(sys.executable, '-c', OPEN, OUT)}")
     print(f"  verify: {cost_of(PM_INGEST, 'verify', OUT)}")
     trial = made(SCRATCH / "trial", lambda folder: write_fluorcam_trial(folder, seed=SEED))
@@ -109,6 +129,7 @@ def labelme():
 
 
 if __name__ == "__main__":
+    least_and_tenfold()
     fluorcam()
     labelme()
     polar()
