@@ -1,6 +1,6 @@
 """Kill an ingest at 200 random moments, then race writers, a pruner and a reader: faults.py SCRATCH
 
-tests/build/test_faults.py is the quick part of this.
+tests/stages/test_faults.py is the quick part of this.
 """
 
 import random

@@ -18,10 +18,10 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.leaf_isolation import isolate_leaf
-from pm_ingest.imaging.leaf_pose import pose_leaf
-from pm_ingest.imaging.lesions import find_lesions
 from pm_ingest.imaging.signature import photo_signature
+from pm_ingest.instruments.photos.leaf_isolation import isolate_leaf
+from pm_ingest.instruments.photos.leaf_pose import pose_leaf
+from pm_ingest.instruments.photos.lesions import find_lesions
 from pm_ingest.samples.duplicates import find_copies
 from pm_ingest.simulate import leaf_photo
 from pm_ingest.simulate.leaf_photo import Colour, LeafPhoto, simulate_leaf_photo

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 import pm_ingest
-from pm_ingest.adapters.polar.calibrating import calibrate_camera
-from pm_ingest.config.polar import CalibrateSettings
-from pm_ingest.simulate.polar import imperfect_sensor, write_polar_frames
-from pm_ingest.simulate.polar_scene import simulate_polar_scene
+from pm_ingest.instruments.polar.calibrating import calibrate_camera
+from pm_ingest.instruments.polar.recipe import CalibrateSettings
+from pm_ingest.instruments.polar.simulated_scene import simulate_polar_scene
+from pm_ingest.instruments.polar.simulator import imperfect_sensor, write_polar_frames
 
 BORDER = 16
 SENSOR_SHAPE = (256, 320)

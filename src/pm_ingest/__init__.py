@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pm_ingest.build.pipeline import ingest
-    from pm_ingest.build.summary import Summary
-    from pm_ingest.config.errors import DatasetError, IngestError, UsageError
+    from pm_ingest.errors import DatasetError, IngestError, UsageError
+    from pm_ingest.stages.pipeline import ingest
+    from pm_ingest.stages.summary import Summary
     from pm_ingest.store.reader import Dataset, open_dataset
 
 __version__ = "0.1.0"
@@ -21,8 +21,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ingest": "build.pipeline",
-    "Summary": "build.summary",
+    "ingest": "stages.pipeline",
+    "Summary": "stages.summary",
     "Dataset": "store.reader",
     "open_dataset": "store.reader",
 }
@@ -32,4 +32,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `pm-ingest --help` need not load NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'pm_ingest' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"pm_ingest.{_HOMES.get(name, 'config.errors')}"), name)
+    return getattr(importlib.import_module(f"pm_ingest.{_HOMES.get(name, 'errors')}"), name)

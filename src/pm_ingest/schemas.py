@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from pm_ingest.config.fluorcam import FluorcamProfile
-from pm_ingest.config.instruments import INSTRUMENTS, recipe_class
-from pm_ingest.config.polar import PolarProfile
+from pm_ingest.instruments.fluorcam.recipe import FluorcamProfile
+from pm_ingest.instruments.polar.recipe import PolarProfile
+from pm_ingest.instruments.registry import INSTRUMENTS, recipe_class
 from pm_ingest.store.parquet import schema_of
 from pm_ingest.store.records import TABLES, Manifest
 

@@ -6,9 +6,9 @@ from torch import nn
 import pm_ingest
 from pm_ingest.baselines.network import ARCHITECTURES
 from pm_ingest.baselines.networks.resnet import ResNet
-from pm_ingest.simulate.fluorcam import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.polar.simulator import write_polar_frames
 from pm_ingest.simulate.photo_sets import write_annotated_photos
-from pm_ingest.simulate.polar import write_polar_frames
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pm_ingest import UsageError
-from pm_ingest.config.recipe_file import load_recipe, shipped_recipes
+from pm_ingest.instruments.recipe_file import load_recipe, shipped_recipes
 
 START = "instrument = 'fluorcam'\nsource = 'exports'\n"
 

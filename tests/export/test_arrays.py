@@ -7,7 +7,7 @@ from kit import assembled, captures, manifest
 
 from pm_ingest import ingest
 from pm_ingest.export import export_dataset
-from pm_ingest.simulate.polar import write_polar_frames
+from pm_ingest.instruments.polar.simulator import write_polar_frames
 
 
 @pytest.mark.parametrize("dataset", ["fluorcam", "labelme"], indirect=True)

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
-from adapters.polar.polar_kit import angle_between, mosaic_of
+from instruments.polar.polar_kit import angle_between, mosaic_of
 
 from pm_ingest.config.augmentation import Augmentation
-from pm_ingest.config.errors import UsageError
-from pm_ingest.config.polar import CHANNEL_UNITS
+from pm_ingest.errors import UsageError
 from pm_ingest.imaging.augment import augment_tile
-from pm_ingest.imaging.polar_channels import Channels
-from pm_ingest.imaging.polar_stokes import demosaic
 from pm_ingest.imaging.polar_turns import check_turnable, turn_polarization
+from pm_ingest.instruments.polar.optics.channels import Channels
+from pm_ingest.instruments.polar.optics.stokes import demosaic
+from pm_ingest.instruments.polar.recipe import CHANNEL_UNITS
 
 SIDE = 160
 CHANNELS = list(CHANNEL_UNITS)

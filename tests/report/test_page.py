@@ -10,9 +10,9 @@ from kit import SAMPLES, captures, latest, needs_samples, table, write_leaf, wri
 from scipy import stats
 
 from pm_ingest import ingest
-from pm_ingest.simulate.fluorcam import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.polar.simulator import write_polar_frames
 from pm_ingest.simulate.photo_sets import write_graded_photos
-from pm_ingest.simulate.polar import write_polar_frames
 
 
 @pytest.fixture(scope="module")

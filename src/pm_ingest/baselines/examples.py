@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pm_ingest.baselines.settings import Settings, Target
-from pm_ingest.config.errors import IngestError, UsageError, some_of
+from pm_ingest.errors import IngestError, UsageError, some_of
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.reader import Dataset, open_dataset
 

@@ -14,7 +14,7 @@ from pm_ingest.baselines.examples import Examples
 from pm_ingest.baselines.multiverse import maximise
 from pm_ingest.baselines.progress import Progress
 from pm_ingest.baselines.settings import Settings
-from pm_ingest.config.errors import IngestError
+from pm_ingest.errors import IngestError
 from pm_ingest.imaging.arrays import IGNORE, Array
 
 _LOWEST, _HIGHEST = np.array([20, 2]), np.array([200, 30])  # trees, depth

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from pm_ingest.config.errors import IngestError, UsageError
+from pm_ingest.errors import IngestError, UsageError
 
 _PIXELS_AT_ONCE = 2**20  # 32 tiles of 180, or 4 of 512
 # What training holds for each input pixel, rounded down from benchmarks/baselines.py.

@@ -8,7 +8,7 @@ from safetensors.torch import load
 
 from pm_ingest.baselines.networks.resnet import ResNet
 from pm_ingest.baselines.networks.se_resnet import transfer
-from pm_ingest.config.errors import BadFile, IngestError
+from pm_ingest.errors import BadFile, IngestError
 from pm_ingest.store.checksums import checksum_of_file
 
 HUB_MODEL, HUB_FILE = "timm/resnet34.a1_in1k", "model.safetensors"

@@ -17,7 +17,7 @@ from pm_ingest.baselines.saved import METRICS, new_folder, save_model, write_jso
 from pm_ingest.baselines.scoring import Outcome, outcomes_of, summarise
 from pm_ingest.baselines.settings import Settings, settings_for
 from pm_ingest.baselines.training import train_network
-from pm_ingest.config.errors import some_of
+from pm_ingest.errors import some_of
 
 _FEW_LEAVES = 20
 

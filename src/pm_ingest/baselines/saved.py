@@ -18,7 +18,7 @@ from pm_ingest.baselines.forest import Forest, predict_from_arrays
 from pm_ingest.baselines.network import ARCHITECTURES, Network
 from pm_ingest.baselines.preparation import Preparation
 from pm_ingest.baselines.scoring import Predict
-from pm_ingest.config.errors import BadFile, UsageError
+from pm_ingest.errors import BadFile, UsageError
 from pm_ingest.store.reader import Dataset
 from pm_ingest.store.versions import OUTPUT_MARKER
 

@@ -9,7 +9,7 @@ import numpy as np
 from pm_ingest.baselines.examples import Examples
 from pm_ingest.baselines.metrics import confusion_matrix, mean_of, metrics_of
 from pm_ingest.baselines.settings import Target
-from pm_ingest.config.errors import IngestError
+from pm_ingest.errors import IngestError
 from pm_ingest.imaging.arrays import IGNORE, Array
 
 Predict = Callable[[Array], Array]

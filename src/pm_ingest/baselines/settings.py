@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pm_ingest.config.errors import UsageError, did_you_mean
+from pm_ingest.errors import UsageError, did_you_mean
 
 Target = Literal["labels", "masks"]
 

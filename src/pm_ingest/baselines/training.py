@@ -19,7 +19,7 @@ from pm_ingest.baselines.preparation import preparation_for
 from pm_ingest.baselines.progress import Progress
 from pm_ingest.baselines.scoring import outcomes_of, summarise
 from pm_ingest.baselines.settings import Settings
-from pm_ingest.config.errors import IngestError
+from pm_ingest.errors import IngestError
 from pm_ingest.imaging.arrays import Array
 
 _WARM_UP, _FINAL_RATE = 0.05, 0.01  # shares of the steps, and of the learning rate

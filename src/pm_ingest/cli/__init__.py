@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from pm_ingest import __version__
-from pm_ingest.config.errors import IngestError, explain_os_error, printable
+from pm_ingest.errors import IngestError, explain_os_error, printable
 
 # The module of cli/ that defines each command under its own name, and its line in --help.
 COMMANDS = {

@@ -11,7 +11,7 @@ from pm_ingest.baselines.settings import MODELS
 from pm_ingest.cli.inspect import json_option
 from pm_ingest.cli.summary_text import echo_lines
 from pm_ingest.config.augmentation import PRESETS
-from pm_ingest.config.errors import IngestError
+from pm_ingest.errors import IngestError
 
 _EXTRA_MODULES = ("torch", "sklearn", "safetensors", "huggingface_hub", "matplotlib")
 _HEADINGS = {

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pm_ingest.cli.summary_text import echo_lines, summary_lines
-from pm_ingest.config.instruments import INSTRUMENTS
+from pm_ingest.instruments.registry import INSTRUMENTS
 
 
 @click.command()
@@ -24,8 +24,8 @@ def demo(instruments: tuple[str, ...], out: Path) -> None:
 
     INSTRUMENT is fluorcam, polar, labelme or photos; by default, all four.
     """
-    from pm_ingest.build.pipeline import ingest
     from pm_ingest.report import write_report
+    from pm_ingest.stages.pipeline import ingest
     from pm_ingest.store.versions import open_version
 
     results = []
@@ -48,7 +48,9 @@ def demo(instruments: tuple[str, ...], out: Path) -> None:
 
 def _simulate(instrument: str, target: Path) -> None:
     """Smaller pictures than the instruments', so that the demo takes seconds."""
-    from pm_ingest.simulate import fluorcam, photo_sets, polar
+    from pm_ingest.instruments.fluorcam import simulator as fluorcam
+    from pm_ingest.instruments.polar import simulator as polar
+    from pm_ingest.simulate import photo_sets
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:

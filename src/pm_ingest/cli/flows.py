@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pm_ingest.cli.ingest import given, options_of
-from pm_ingest.config.errors import UsageError, did_you_mean
 from pm_ingest.config.recipe import Recipe
-from pm_ingest.config.recipe_file import find_recipe, load_recipe, shipped_recipes
+from pm_ingest.errors import UsageError, did_you_mean
+from pm_ingest.instruments.recipe_file import find_recipe, load_recipe, shipped_recipes
 
 if TYPE_CHECKING:
-    from pm_ingest.build.summary import Summary
+    from pm_ingest.stages.summary import Summary
 
 # What a lab sets for itself, even when it follows a paper's recipe.
 _LAB_KEYS = ("out", "sheet", "severity_unit", "sample_pattern", "group_by", "splits_from")

@@ -7,17 +7,17 @@ from typing import Any
 import click
 from pydantic.fields import FieldInfo
 
-from pm_ingest.config.instruments import make_recipe, recipe_class
 from pm_ingest.config.recipe import RECIPE_ONLY_KEYS
+from pm_ingest.instruments.registry import make_recipe, recipe_class
 
 
 def command(instrument: str) -> click.Command:
     model = recipe_class(instrument)
 
     def ingest(**values: Any) -> None:
-        from pm_ingest.build.pipeline import run_recipe
-        from pm_ingest.build.workers import prefer_processes
         from pm_ingest.cli.summary_text import finish
+        from pm_ingest.stages.pipeline import run_recipe
+        from pm_ingest.stages.workers import prefer_processes
 
         prefer_processes()
         recipe = make_recipe({"instrument": instrument} | given(values), as_options=True)

@@ -9,12 +9,12 @@ import click
 from pydantic import BaseModel, ValidationError
 
 from pm_ingest.cli.ingest import given, options_of
-from pm_ingest.config.errors import BadFile, IngestError, UsageError, printable
-from pm_ingest.config.instruments import explain
-from pm_ingest.config.polar import CalibrateSettings, PreviewSettings
+from pm_ingest.config.validation import explain
+from pm_ingest.errors import BadFile, IngestError, UsageError, printable
+from pm_ingest.instruments.polar.recipe import CalibrateSettings, PreviewSettings
 
 if TYPE_CHECKING:
-    from pm_ingest.adapters.polar.calibrating import CalibrationReport
+    from pm_ingest.instruments.polar.calibrating import CalibrationReport
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -40,7 +40,7 @@ def calibrate(**values: Any) -> None:
 
     Apply the result with `pm-ingest polar SOURCE --calibration camera.npz`.
     """
-    from pm_ingest.adapters.polar.calibrating import calibrate_camera
+    from pm_ingest.instruments.polar.calibrating import calibrate_camera
 
     settings = _checked(CalibrateSettings, values)
     report = calibrate_camera(settings)
@@ -88,7 +88,7 @@ def preview(context: click.Context, /, **values: Any) -> None:
     FRAMES is one file, or a folder searched recursively. Annotate one picture of a frame in
     Labelme, and keep its JSON anywhere under the SOURCE of `pm-ingest polar`.
     """
-    from pm_ingest.adapters.polar.preview import write_previews
+    from pm_ingest.instruments.polar.preview import write_previews
 
     settings = _checked(PreviewSettings, values)
     written = rejected = 0

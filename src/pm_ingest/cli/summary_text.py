@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 import click
 from tqdm import tqdm
 
-from pm_ingest.config.errors import printable
+from pm_ingest.errors import printable
 from pm_ingest.store.records import Notice
 
 if TYPE_CHECKING:
-    from pm_ingest.build.summary import Summary
+    from pm_ingest.stages.summary import Summary
 
 _MOST_ITEMS = 10
 
 
 def finish(run: Callable[[], "Summary"], *, as_json: bool) -> None:
     """Run an ingest, print its summary, and exit with its status."""
-    from pm_ingest.build.summary import Refused
+    from pm_ingest.stages.summary import Refused
 
     try:
         summary = run()

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pm_ingest.config.errors import did_you_mean
+from pm_ingest.errors import did_you_mean
 
 Range = tuple[float, float]
 

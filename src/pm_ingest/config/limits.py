@@ -1,6 +1,6 @@
 """Sizes past which input is refused before it is decoded. docs/options.md lists them."""
 
-from pm_ingest.config.errors import BadFile
+from pm_ingest.errors import BadFile
 
 MAX_FILE_BYTES = 2**30
 MAX_PIXELS = 210_000_000

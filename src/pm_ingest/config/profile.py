@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from pm_ingest.config.errors import UsageError
-from pm_ingest.config.instruments import explain
+from pm_ingest.config.validation import explain
+from pm_ingest.errors import UsageError
 
 
 class Profile(BaseModel):
@@ -22,7 +22,8 @@ AnyProfile = TypeVar("AnyProfile", bound=Profile)
 def shipped_folder(name: str) -> Path:
     """Find instruments/ or pipelines/: inside an installed wheel, or at a checkout's top."""
     package = Path(__file__).parents[1]
-    return package / name if (package / name).is_dir() else package.parents[1] / name
+    in_wheel = package / "shipped" / name
+    return in_wheel if in_wheel.is_dir() else package.parents[1] / name
 
 
 def load_profile(model: type[AnyProfile], instrument: str, extension: Path | None) -> AnyProfile:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pm_ingest.config.errors import DatasetError, IngestError, UsageError, some_of
+from pm_ingest.errors import DatasetError, IngestError, UsageError, some_of
 from pm_ingest.store.versions import OUTPUT_MARKER, open_version
 
 if TYPE_CHECKING:

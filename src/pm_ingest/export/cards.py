@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pm_ingest.config.errors import printable
+from pm_ingest.errors import printable
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob
 from pm_ingest.export.levels import is_rgb

@@ -2,7 +2,7 @@
 
 import shutil
 
-from pm_ingest.config.errors import DatasetError
+from pm_ingest.errors import DatasetError
 from pm_ingest.export.job import ExportJob
 from pm_ingest.store.records import TABLES, ShardRow, TileRow
 from pm_ingest.store.versions import version_folder

@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from pm_ingest.config.errors import IngestError, some_of
+from pm_ingest.errors import IngestError, some_of
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob
 from pm_ingest.export.pictures import PictureWriter

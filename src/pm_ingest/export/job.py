@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from pm_ingest.config.errors import IngestError
+from pm_ingest.errors import IngestError
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import SPLITS, UNASSIGNED, CaptureRow, TileRow
 from pm_ingest.store.shards import read_shard

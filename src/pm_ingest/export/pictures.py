@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from imagecodecs import PNG, png_encode
 
-from pm_ingest.config.errors import UsageError, did_you_mean
+from pm_ingest.errors import UsageError, did_you_mean
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob, LoadedTile
 from pm_ingest.export.levels import channel_ranges, is_rgb, levels_of

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pm_ingest.config.errors import IngestError, UsageError
+from pm_ingest.errors import IngestError, UsageError
 from pm_ingest.export.job import ExportJob, LoadedTile
 from pm_ingest.export.selection import originals_by_capture
 from pm_ingest.imaging.arrays import IGNORE, Array

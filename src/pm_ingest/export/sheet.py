@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from typing import Any
 
-from pm_ingest.config.errors import IngestError, some_of
+from pm_ingest.errors import IngestError, some_of
 from pm_ingest.export.job import ExportJob
 from pm_ingest.export.measurements import estimated_severities
 from pm_ingest.export.spreadsheets import write_xlsx

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pm_ingest.config.errors import IngestError, printable
+from pm_ingest.errors import IngestError, printable
 
 Rows = Iterable[Sequence[Any]]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pm_ingest.config.errors import printable
+from pm_ingest.errors import printable
 from pm_ingest.export.job import ExportJob, LoadedTile
 from pm_ingest.export.pictures import PictureWriter
 

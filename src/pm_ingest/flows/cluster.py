@@ -12,17 +12,17 @@ from typing import Any, TypeVar
 from prefect import get_run_logger
 
 from pm_ingest import __version__
-from pm_ingest.adapters.capture import CapturePlan
-from pm_ingest.adapters.source import SourceTree
-from pm_ingest.build.augment import augment_train
-from pm_ingest.build.cache import Finished
-from pm_ingest.build.job import Job
-from pm_ingest.build.process import Processed, process_captures
-from pm_ingest.config.errors import IngestError, UsageError
 from pm_ingest.config.recipe import Recipe
+from pm_ingest.errors import IngestError, UsageError
 from pm_ingest.flows.logs import tidy_logs
 from pm_ingest.flows.server import answers, configured_address
 from pm_ingest.flows.tasks import as_task, named_task
+from pm_ingest.instruments.capture import CapturePlan
+from pm_ingest.instruments.source import SourceTree
+from pm_ingest.stages.augment import augment_train
+from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.job import Job
+from pm_ingest.stages.process import Processed, process_captures
 from pm_ingest.store.writing import scratch_path
 
 Item = TypeVar("Item")

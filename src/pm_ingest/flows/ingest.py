@@ -9,15 +9,15 @@ from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed
 
-from pm_ingest.build.pipeline import run_recipe
-from pm_ingest.build.summary import Refused, Summary
 from pm_ingest.config.recipe import Recipe
-from pm_ingest.config.recipe_file import load_recipe
 from pm_ingest.flows.logs import tidy_logs
 from pm_ingest.flows.outcome import describe, log_outcome, record_outcome
 from pm_ingest.flows.stages import run_stages_as_tasks
 from pm_ingest.flows.tasks import as_task
 from pm_ingest.flows.watching import DEFAULT_SETTLE, look_at_source, remember_input
+from pm_ingest.instruments.recipe_file import load_recipe
+from pm_ingest.stages.pipeline import run_recipe
+from pm_ingest.stages.summary import Refused, Summary
 from pm_ingest.store.versions import open_version
 
 

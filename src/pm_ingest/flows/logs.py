@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from pm_ingest.config.errors import IngestError, explain_os_error, printable
+from pm_ingest.errors import IngestError, explain_os_error, printable
 
 _ROUTINE = ("Finished in state Completed()", "Still processing items")
 

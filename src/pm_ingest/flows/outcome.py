@@ -7,9 +7,9 @@ from pathlib import Path
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from pm_ingest.build.summary import Summary
 from pm_ingest.cli.summary_text import summary_lines
-from pm_ingest.config.errors import printable, some_of
+from pm_ingest.errors import printable, some_of
+from pm_ingest.stages.summary import Summary
 
 _MOST_ROWS = 1000
 _COLUMNS = 58

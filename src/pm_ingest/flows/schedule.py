@@ -26,8 +26,8 @@ from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
-from pm_ingest.config.errors import UsageError
 from pm_ingest.config.recipe import Recipe
+from pm_ingest.errors import UsageError
 from pm_ingest.flows.ingest import ingest_flow
 from pm_ingest.store.checksums import checksum_of_values
 

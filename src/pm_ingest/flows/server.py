@@ -17,7 +17,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from pm_ingest.config.errors import IngestError, UsageError
+from pm_ingest.errors import IngestError, UsageError
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 4200

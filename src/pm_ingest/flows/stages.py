@@ -6,15 +6,15 @@ from functools import partial
 
 from prefect import get_run_logger
 
-from pm_ingest.build.augment import augment_train
-from pm_ingest.build.discover import discover
-from pm_ingest.build.process import process_captures
-from pm_ingest.build.publish import publish
-from pm_ingest.build.split import split_captures
-from pm_ingest.build.summary import Summary
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.flows.cluster import Cluster, connect
 from pm_ingest.flows.tasks import as_task
+from pm_ingest.stages.augment import augment_train
+from pm_ingest.stages.discover import discover
+from pm_ingest.stages.process import process_captures
+from pm_ingest.stages.publish import publish
+from pm_ingest.stages.split import split_captures
+from pm_ingest.stages.summary import Summary
 
 _MOST_SURVEYS = 3
 

@@ -10,7 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.states import Completed
 
-from pm_ingest.build.settling import StillWaiting
+from pm_ingest.stages.settling import StillWaiting
 
 Result = TypeVar("Result")
 

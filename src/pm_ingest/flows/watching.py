@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pm_ingest import __version__
-from pm_ingest.adapters.source import require_source, scan_source
-from pm_ingest.build.settling import sizes_and_times, unsettled_files
-from pm_ingest.build.summary import Summary
 from pm_ingest.config.recipe import Recipe
+from pm_ingest.instruments.source import require_source, scan_source
+from pm_ingest.stages.settling import sizes_and_times, unsettled_files
+from pm_ingest.stages.summary import Summary
 from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.versions import latest_version, parse_dataset, version_numbers
 from pm_ingest.store.writing import writer_lock

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pm_ingest.config.errors import BadFile
 from pm_ingest.config.limits import MAX_ARCHIVE_MEMBERS, MAX_FRAME_PIXELS, MAX_PIXELS, check_pixels
+from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import Array
 
 if TYPE_CHECKING:

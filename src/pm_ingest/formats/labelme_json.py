@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from pm_ingest.config.errors import BadFile
 from pm_ingest.config.limits import MAX_COORDINATE, MAX_SHAPES
+from pm_ingest.errors import BadFile
 from pm_ingest.formats.text import decode_text
 
 Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE, allow_inf_nan=False)]

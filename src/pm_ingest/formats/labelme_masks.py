@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pm_ingest.config.errors import BadFile, did_you_mean
-from pm_ingest.config.labelme import AnnotationSettings
+from pm_ingest.config.annotations import AnnotationSettings
+from pm_ingest.errors import BadFile, did_you_mean
 from pm_ingest.formats.images import decode_class_ids
 from pm_ingest.formats.labelme_json import Shape, decode_base64
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from pm_ingest.config.errors import BadFile
+from pm_ingest.errors import BadFile
 from pm_ingest.formats.tables import Cell, Percent, cell_text
 
 _MISSING = {"", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "/", ".", "?", "na", "n/a", "n.a."}

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from PIL import ExifTags, JpegImagePlugin
 
-from pm_ingest.config.errors import BadFile
 from pm_ingest.config.limits import check_pixels
+from pm_ingest.errors import BadFile
 from pm_ingest.formats.images import FRAME_SUFFIXES, JPEG_START, decode_jpeg, decoding, open_picture
 from pm_ingest.imaging.arrays import Array
 

@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from pm_ingest.config.errors import BadFile
 from pm_ingest.config.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS
+from pm_ingest.errors import BadFile
 from pm_ingest.formats.text import decode_text
 
 TABLE_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".txt", ".csv", ".tsv")

@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 
 from pm_ingest.config.augmentation import Augmentation
-from pm_ingest.config.errors import UsageError
+from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.imaging.colour_jitter import jitter_colours
 from pm_ingest.imaging.polar_turns import check_turnable, turn_polarization

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pm_ingest.config.errors import UsageError
+from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.polar_stokes import ANGLE_CHANNELS
+from pm_ingest.instruments.polar.optics.stokes import ANGLE_CHANNELS
 
 # Each pair is a vector at twice the angle of polarization: (along 0 degrees, along 45).
 _VECTORS = (("s1", "s2"), ("aop_cos", "aop_sin"))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pm_ingest.config.errors import UsageError
+from pm_ingest.errors import UsageError
 from pm_ingest.store.versions import Version
 from pm_ingest.store.writing import replacing
 

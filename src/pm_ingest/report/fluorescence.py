@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pm_ingest.adapters.fluorcam.parameters import DEFAULT_PARAMETERS, stand_ins
 from pm_ingest.export.measurements import single_values
 from pm_ingest.export.stages import PLOT_COLUMNS, STAGE_COLUMNS, find_column, in_order
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.instruments.fluorcam.parameters import DEFAULT_PARAMETERS, stand_ins
 from pm_ingest.report.charts import Chart, Series, box_chart, line_chart
 from pm_ingest.report.colours import correlation_colour, series_colours
 from pm_ingest.report.kinetics import Kinetics, kinetics_of

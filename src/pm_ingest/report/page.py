@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from pm_ingest.config.errors import DatasetError
+from pm_ingest.errors import DatasetError
 from pm_ingest.export.measurements import estimated_severities
 from pm_ingest.export.stages import own_columns_of
 from pm_ingest.report import charts

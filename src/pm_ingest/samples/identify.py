@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pm_ingest.config.errors import IngestError, did_you_mean, some_of
+from pm_ingest.errors import IngestError, did_you_mean, some_of
 from pm_ingest.samples.sheet import Sheet, SheetRow, Value, looks_like_date
 from pm_ingest.store.records import Notice
 

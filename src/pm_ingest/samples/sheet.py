@@ -6,8 +6,8 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pm_ingest.config.errors import BadFile, IngestError, some_of
 from pm_ingest.config.limits import MAX_FILE_BYTES
+from pm_ingest.errors import BadFile, IngestError, some_of
 from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
 from pm_ingest.formats.tables import Cell, Percent, Table, cell_text, is_summary, read_tables
 from pm_ingest.samples.scales import GRADES

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pm_ingest.config.errors import IngestError, some_of
+from pm_ingest.errors import IngestError, some_of
 from pm_ingest.samples.groups import Member, connected, links_by
 from pm_ingest.samples.history import History, Place, commonest
 from pm_ingest.samples.quotas import Group, fill_quotas, quota_notices

@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pm_ingest.config.errors import DatasetError, UsageError, some_of
+from pm_ingest.errors import DatasetError, UsageError, some_of
 from pm_ingest.store.records import ShardRow
 from pm_ingest.store.verify import damaged_tables
 from pm_ingest.store.versions import open_version, parse_dataset, version_folder, version_numbers

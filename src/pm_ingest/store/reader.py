@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pm_ingest.config.augmentation import Augmentation, augmentation_of
-from pm_ingest.config.errors import UsageError
+from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import SPLITS, UNASSIGNED, TileRow
 from pm_ingest.store.shards import (

@@ -16,7 +16,7 @@ import numpy as np
 import xxhash
 from zlib_ng import zlib_ng
 
-from pm_ingest.config.errors import DatasetError
+from pm_ingest.errors import DatasetError
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.checksums import checksum_of_file
 from pm_ingest.store.records import ShardRow

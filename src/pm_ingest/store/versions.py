@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pm_ingest.config.errors import DatasetError
+from pm_ingest.errors import DatasetError
 from pm_ingest.store.records import FORMAT_VERSION, TABLES, Manifest
 
 if TYPE_CHECKING:

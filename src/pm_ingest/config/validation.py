@@ -1,0 +1,22 @@
+"""What is wrong with a user's settings, in the user's terms."""
+
+from pydantic import BaseModel, ValidationError
+
+from pm_ingest.errors import did_you_mean
+
+
+def explain(error: ValidationError, model: type[BaseModel], *, as_options: bool = False) -> str:
+    """Say what is wrong with each key, in the user's terms."""
+    known = [field.alias or name for name, field in model.model_fields.items()]
+    problems = []
+    for problem in error.errors():
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        shown = "--" + key.replace("_", "-") if as_options else key
+        cause = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            problems.append(f"unknown key {key!r}{did_you_mean(key, known)}")
+        elif problem["type"] == "missing":
+            problems.append(f"{shown} is missing or incomplete")
+        else:
+            problems.append(f"{shown} {problem['input']!r:.80}: {cause}" if key else cause)
+    return "; ".join(problems)

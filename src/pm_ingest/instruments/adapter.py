@@ -1,0 +1,50 @@
+"""What the pipeline asks of an instrument."""
+
+import importlib
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from pm_ingest.config.recipe import Recipe
+from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings
+from pm_ingest.instruments.source import SourceFile, SourceTree
+from pm_ingest.store.records import Notice
+
+
+class Adapter:
+    """An instrument, set up by one recipe. It must pickle small: it travels to Dask workers."""
+
+    revision: ClassVar[int] = 1
+    """Raise this when the same files would give other results, so that caches are not reused."""
+    memory_per_capture: ClassVar[int] = 200 * 2**20
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+
+    def outside_settings(self) -> dict[str, Any]:
+        """The content, as JSON values, of the files that settings name, such as a profile."""
+        return {}
+
+    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+        """Sort files into captures. `settled` is the last version's `Discovery.settled`."""
+        raise NotImplementedError
+
+    def read(
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+    ) -> Capture:
+        """Read one capture from its files, given by role, or raise `BadFile`.
+
+        It runs on several threads at once. Results are cached by the files' bytes, so they must
+        not depend on ids or paths.
+        """
+        raise NotImplementedError
+
+    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
+        """Compare the captures, read or rejected: add flags or rejections, or settle more."""
+        return []
+
+
+def adapter_for(recipe: Recipe) -> Adapter:
+    """Return, for "polar", `PolarAdapter` of adapters/polar/adapter.py."""
+    module = importlib.import_module(f"pm_ingest.instruments.{recipe.instrument}.adapter")
+    adapter: Adapter = getattr(module, f"{recipe.instrument.capitalize()}Adapter")(recipe)
+    return adapter

@@ -1,0 +1,168 @@
+"""The Labelme adapter: each JSON file is a capture."""
+
+import posixpath
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pm_ingest.errors import BadFile, some_of
+from pm_ingest.formats.labelme_json import (
+    Annotation,
+    NotAnAnnotation,
+    read_annotation,
+    read_image_reference,
+)
+from pm_ingest.formats.labelme_masks import class_ids, draw_mask, label_key
+from pm_ingest.formats.photos import PHOTO_SUFFIXES, open_photo, orient, orient_window
+from pm_ingest.imaging.signature import photo_signature
+from pm_ingest.instruments.adapter import Adapter
+from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, photo_layout
+from pm_ingest.instruments.labelme.canvas import Canvas, embedded_canvas, original_of, photo_canvas
+from pm_ingest.instruments.labelme.pairing import PhotoFinder
+from pm_ingest.instruments.labelme.recipe import LabelmeRecipe
+from pm_ingest.instruments.phone_names import unedited_id
+from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of, suffix_of
+from pm_ingest.store.checksums import checksum_of_arrays
+from pm_ingest.store.records import FileRow, Notice
+
+
+class LabelmeAdapter(Adapter):
+    recipe: LabelmeRecipe
+
+    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+        _add_companions(source)
+        annotations = [path for path in source.files if suffix_of(path) == ".json"]
+        photos = [path for path in source.files if suffix_of(path) in PHOTO_SUFFIXES]
+        finder = PhotoFinder(photos, annotations)
+        found = Discovery(photo_layout(("background", *self.recipe.classes)), [])
+        for path in annotations:
+            try:
+                found.plans.append(_plan(source, path, finder))
+            except NotAnAnnotation as error:
+                found.other_files.append(FileRow(path, status="ignored", reason=error.reason))
+        paired = {plan.files.get("photo") for plan in found.plans}
+        found.other_files += [
+            FileRow(path, status="ignored", reason="not yet annotated: no JSON was drawn on it")
+            for path in photos
+            if path not in paired
+        ]
+        return found
+
+    def read(
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+    ) -> Capture:
+        annotation = files["annotation"].decode(read_annotation)
+        canvas, facts = self._canvas(annotation, files.get("photo"))
+        drawn = files["annotation"].decode(
+            lambda _: draw_mask(annotation.shapes, canvas.shape, self.recipe)
+        )
+        photo, pixels = canvas.photo, canvas.photo.stored()
+        labels = Counter(shape.label.strip() for shape in annotation.shapes)
+        measured = {
+            f"{name}_pixels": float(count)
+            for name, count in zip(self.recipe.classes, drawn.class_pixels[1:], strict=True)
+        }
+        return Capture(
+            drawn.mask if canvas.drawn_upright else orient(drawn.mask, photo.orientation),
+            lambda window: orient_window(pixels, photo.orientation, window),
+            checksum_of_arrays(pixels),
+            mask_origin="annotated",
+            measure=lambda: measured,
+            flags=drawn.flags + ["embedded_picture_used"] * bool(facts),
+            severity_pct=drawn.severity_pct,
+            signature=photo_signature(pixels),
+            taken_at=photo.taken_at,
+            facts=facts | {"labels": labels},
+        )
+
+    def _canvas(
+        self, annotation: Annotation, file: SourceFile | None
+    ) -> tuple[Canvas, dict[str, Any]]:
+        """The picture to tile, and why it is not the photo's file, if there is one."""
+        embedded = annotation.embedded_image()
+        if embedded is None:
+            assert file  # or discovery would have rejected it
+            photo = file.decode(lambda data: open_photo(data).decoded())
+            return photo_canvas(photo, annotation, self.recipe.drawn_on), {}
+        seen = embedded_canvas(open_photo(embedded), annotation)
+        if file is None:
+            return seen, {}
+        try:
+            photo = open_photo(file.data).decoded()
+        except BadFile as error:
+            return seen, {"photo": ["rejected", error.reason]}
+        if original := original_of(seen, photo):
+            return original, {}
+        return seen, {"photo": ["ignored", "not the picture that is embedded in its JSON"]}
+
+    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
+        labels: Counter[str] = Counter()
+        for found in findings:
+            labels.update(
+                (found.rejection.details if found.rejection else found.facts).get("labels")
+            )
+            if "photo" in found.facts and "photo" in found.plan.files:
+                status, reason = found.facts["photo"]
+                found.unused.append(FileRow(found.plan.files["photo"], None, None, status, reason))
+        return _label_notices(labels, self.recipe)
+
+
+def _add_companions(source: SourceTree) -> None:
+    """Where SOURCE is one JSON or one photo, its partner lies beside it."""
+    if not source.single_file:
+        return
+    (path,) = source.files
+    stems, is_json = {stem_of(path).casefold()}, suffix_of(path) == ".json"
+    if is_json:
+        try:
+            written = source.read(path).decode(read_image_reference).image_path or ""
+            stems.add(stem_of(posixpath.basename(written.replace("\\", "/"))).casefold())
+        except BadFile:
+            return
+    wanted = PHOTO_SUFFIXES if is_json else (".json",)
+    source.add_companions(
+        lambda name: stem_of(name).casefold() in stems and suffix_of(name) in wanted
+    )
+
+
+def _plan(source: SourceTree, path: str, finder: PhotoFinder) -> CapturePlan:
+    capture_id = stem_of(path)
+    plan = CapturePlan(capture_id, posixpath.basename(capture_id), {"annotation": path})
+    plan.copy_of, reference = unedited_id(capture_id), None
+    try:
+        file = source.read(path)
+        plan.consulted[path] = file.checksum
+        reference = file.decode(read_image_reference)
+    except NotAnAnnotation:
+        raise
+    except BadFile as error:
+        plan.rejection = BadFile(error.reason, path)
+    photos, names_disagree = finder.find(path, reference.image_path if reference else None)
+    plan.flags = ("image_name_mismatch",) * names_disagree
+    if len(photos) == 1:
+        plan.files["photo"] = photos[0]
+    elif reference and not reference.image_data:
+        cause = f"could be {some_of(photos)}" if photos else "is neither under SOURCE nor embedded"
+        reason = f"its photo {reference.image_path!r} {cause}; put it beside the JSON"
+        plan.rejection = BadFile(reason, path)
+    return plan
+
+
+def _label_notices(labels: Counter[str], recipe: LabelmeRecipe) -> list[Notice]:
+    known = class_ids(recipe)
+    counts: Counter[str] = Counter()
+    spelling: dict[str, str] = {}
+    for label, count in sorted(labels.items()):
+        counts[spelling.setdefault(label_key(label), label)] += count
+    unknown = [label for label in counts if label_key(label) not in known]
+    if not unknown:
+        return []
+    in_use = {known.get(key) for key in spelling}
+    kept = [name for index, name in enumerate(recipe.classes, start=1) if index in in_use]
+    message = (
+        f"Labels found. To take them all, give --classes {shlex.quote(','.join(kept + unknown))}, "
+        f"or map them, as in --label-map {shlex.quote(f'{unknown[0]}={recipe.classes[-1]}')}"
+    )
+    items = [f"{label}: {count} shapes" for label, count in counts.most_common()]
+    return [Notice(kind="unknown_labels", message=message, items=items)]

@@ -1,0 +1,111 @@
+"""The photos adapter: each photo is a capture, and gives one image."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pm_ingest.formats.photos import PHOTO_SUFFIXES, Photo, open_photo, orient
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.signature import photo_signature
+from pm_ingest.imaging.tiling import foreground_of
+from pm_ingest.instruments.adapter import Adapter
+from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, photo_layout
+from pm_ingest.instruments.phone_names import unedited_id
+from pm_ingest.instruments.photos.class_folders import classes_of
+from pm_ingest.instruments.photos.leaf_isolation import has_busy_backdrop, isolate_leaf
+from pm_ingest.instruments.photos.leaf_pose import pose_leaf, pose_scale
+from pm_ingest.instruments.photos.lesions import find_lesions
+from pm_ingest.instruments.photos.recipe import PhotosRecipe
+from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of, suffix_of
+from pm_ingest.store.checksums import checksum_of_arrays
+from pm_ingest.store.records import FileRow, Notice
+
+_WORKING_SIDE = 1500  # enough for a leaf two thirds as long as the photo to fill 1024 pixels
+
+
+class PhotosAdapter(Adapter):
+    recipe: PhotosRecipe
+
+    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+        paths = [path for path in source.files if suffix_of(path) in PHOTO_SUFFIXES]
+        stems = Counter(map(stem_of, paths))
+        masks = {p for p in paths if p.endswith("_mask.png") and p[: -len("_mask.png")] in stems}
+        paths = [path for path in paths if path not in masks]
+        classes = classes_of(set(map(posixpath.dirname, paths)), self.recipe)
+        lesion = ("lesion",) * self.recipe.estimate_severity
+        found = Discovery(photo_layout(("background", "leaf", *lesion)), [])
+        found.other_files += [FileRow(p, status="ignored", reason="a photo's mask") for p in masks]
+        filed = {path: (_name_of(path), classes.get(posixpath.dirname(path))) for path in paths}
+        classes_with = Counter(name for name, _ in {(n.casefold(), c) for n, c in filed.values()})
+        for path, (name, label) in filed.items():
+            stem, is_reused = stem_of(path), classes_with[name.casefold()] > 1
+            sample_id = f"{label}/{name}" if label and is_reused else name
+            # IMG_1.HEIC beside IMG_1.JPG: two captures of one leaf.
+            plan = CapturePlan(path if stems[stem] > 1 else stem, sample_id, {"photo": path})
+            plan.label, plan.copy_of = label, unedited_id(stem)
+            found.plans.append(plan)
+        if classes and self.recipe.class_folders == "auto":
+            message = "Folders read as classes (if they are not, add --class-folders no)"
+            names = [", ".join(sorted(set(classes.values())))]
+            found.notices.append(Notice(kind="class_folders", message=message, items=names))
+        return found
+
+    def read(
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+    ) -> Capture:
+        photo = open_photo(files["photo"].data)
+        stored = photo.stored(_WORKING_SIDE)
+        rgb = orient(stored, photo.orientation)
+        is_all_leaf = self.recipe.leaf_mask == "none"
+        mask = np.ones(rgb.shape[:2], np.uint8) if is_all_leaf else isolate_leaf(rgb)
+        leaf_pixels, measured = cv2.countNonZero(mask), {}
+        flags = ["uncertain_leaf_mask"] * has_busy_backdrop(rgb, mask)
+        if self.recipe.estimate_severity and leaf_pixels:
+            colours = [list(bytes.fromhex(colour)) for colour in self.recipe.healthy_colours or ()]
+            lesions = find_lesions(rgb, mask, colours or None, self.recipe.lesion_threshold)
+            measured["severity_estimated"] = 100 * int(np.count_nonzero(lesions)) / leaf_pixels
+            mask = mask + lesions
+        image, mask = self._framed(photo, rgb, mask)
+        if self.recipe.remove_background and leaf_pixels:
+            image = cv2.copyTo(image, foreground_of(mask), np.zeros_like(image))
+        labels_itself = self.recipe.label_from_estimate
+        return Capture(
+            mask,
+            lambda window: image[window],
+            checksum_of_arrays(stored),
+            mask_origin="estimated" if self.recipe.estimate_severity else "automatic",
+            is_one_tile=True,
+            source_shape=photo.upright_shape,
+            measure=lambda: measured,
+            flags=flags if leaf_pixels else ["no_leaf"],
+            severity_pct=measured.get("severity_estimated") if labels_itself else None,
+            signature=photo_signature(stored),
+            taken_at=photo.taken_at,
+        )
+
+    def _framed(self, photo: Photo, rgb: Array, mask: Array) -> tuple[Array, Array]:
+        """The image to store, from a larger decode where `rgb` has too little detail."""
+        if not any(self.recipe.tile):
+            size = photo.upright_shape[::-1]
+            return photo.upright(), cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        scale = pose_scale(mask, self.recipe.tile)
+        if scale > 1 and mask.shape != photo.upright_shape:
+            rgb = photo.upright(round(scale * max(mask.shape)))
+        return pose_leaf(rgb, mask, self.recipe.tile)
+
+    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
+        if not self.recipe.estimate_severity:
+            return []
+        message = (
+            "Severity is estimated from colour: look at the lesions with `pm-ingest report`. "
+            "`pm-ingest export --format sheet` writes it as a sample sheet"
+        )
+        return [Notice(kind="estimated_severity", message=message)]
+
+
+def _name_of(path: str) -> str:
+    return posixpath.basename(stem_of(path))

@@ -1,0 +1,131 @@
+"""Find the one leaf in a photo with a plain backdrop."""
+
+import cv2
+import numpy as np
+
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.rgb import disc, local_mean, require_rgb, thumbnail
+from pm_ingest.instruments.photos.leaf_colours import guess_leaf
+from pm_ingest.instruments.photos.leaf_outline import drop_clutter, restore_white_lesions
+from pm_ingest.instruments.photos.leaf_pose import LeafBox, leaf_box
+
+# Each step has a pixel budget, so that the time hardly depends on the photo's size.
+_GUESS_PIXELS = 150_000
+_STRIP_PIXELS = 160_000
+_GRABCUT_PIXELS = 40_000
+
+
+def isolate_leaf(rgb: Array) -> Array:
+    """Return a uint8 mask of uint8 `rgb`: 1 on the leaf, lesions included, and 0 elsewhere.
+
+    The mask is all 0 if there is no leaf, and all 1 if there is no backdrop. It depends on the
+    photo alone, whichever thread calls and whatever ran before.
+    """
+    require_rgb(rgb)
+    shape = rgb.shape[:2]
+    small = thumbnail(rgb, _within_budget(shape, _GUESS_PIXELS))
+    sure, probable = guess_leaf(small)
+    if probable.all() or not probable.any():
+        return np.full(shape, probable[0, 0], np.uint8)
+
+    # A slanting wheat leaf fills a twentieth of its photo. Working on a strip cut along it
+    # spends the pixels on the leaf.
+    from_small = _resize_map(small.shape[:2], shape)
+    to_strip, strip_shape = _strip_around(leaf_box(probable), from_small)
+    strip = _cut_strip(rgb, to_strip, strip_shape)
+    sure, probable = (
+        _warp_mask(mask, to_strip @ from_small, strip_shape) for mask in (sure, probable)
+    )
+    in_photo = cv2.warpAffine(
+        np.ones(small.shape[:2], np.uint8), (to_strip @ from_small)[:2], strip_shape[::-1]
+    )
+    # Beyond the frame, the strip repeats the photo's edge: leaf there must not count as backdrop.
+    leaf = _grabcut(strip, sure, probable | restore_white_lesions(probable, in_photo))
+    leaf = restore_white_lesions(_sharpen_margin(strip, leaf), in_photo)
+    leaf = drop_clutter(leaf, in_photo)
+    # Reaching a little beyond the frame keeps interpolation from trimming a leaf that crosses it.
+    near_frame = 1 - cv2.erode(in_photo, disc(1))
+    leaf |= cv2.bitwise_and(cv2.dilate(leaf, disc(2)), near_frame)
+    return _warp_mask(leaf, np.linalg.inv(to_strip), shape, cv2.BORDER_CONSTANT)
+
+
+def has_busy_backdrop(rgb: Array, leaf: Array) -> bool:
+    """Whether most of what surrounds the 0/1 `leaf` has edges, as no paper or card does."""
+    grey = cv2.cvtColor(thumbnail(rgb, (96, 96)), cv2.COLOR_RGB2GRAY)
+    contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    backdrop = cv2.dilate(cv2.resize(leaf, (96, 96)), np.ones((7, 7), np.uint8)) == 0
+    return bool(backdrop.any() and np.median(contrast[backdrop]) > 16)
+
+
+def _within_budget(shape: tuple[int, ...], pixels: int) -> tuple[int, int]:
+    scale = min(1, (pixels / (shape[0] * shape[1])) ** 0.5)
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def _resize_map(old: tuple[int, ...], new: tuple[int, ...]) -> Array:
+    """The 3x3 map of (x, y) pixel centres that resizing from `old` to `new` amounts to."""
+    x, y = new[1] / old[1], new[0] / old[0]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def _strip_around(box: LeafBox, from_small: Array) -> tuple[Array, tuple[int, int]]:
+    """The 3x3 map from the photo to a strip around the leaf, and the strip's shape."""
+    padded = np.array([1.2 * box.width + 16, 1.12 * box.length + 16])
+    # Up to twice the photo's own resolution, so that turning there and back costs no accuracy.
+    scale = min((_STRIP_PIXELS / padded.prod()) ** 0.5, 2 * from_small[0, 0])
+    shape = round(padded[0] * scale), round(padded[1] * scale)
+    return np.vstack([box.to_frame(scale, shape), [0, 0, 1]]) @ np.linalg.inv(from_small), shape
+
+
+def _cut_strip(rgb: Array, to_strip: Array, shape: tuple[int, int]) -> Array:
+    # Averaging 2x2 samples is enough to place a margin, and much cheaper than averaging them all.
+    doubled = (2 * shape[0], 2 * shape[1])
+    to_doubled = (_resize_map(shape, doubled) @ to_strip)[:2]
+    sampled = cv2.warpAffine(rgb, to_doubled, doubled[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(sampled, shape[::-1], interpolation=cv2.INTER_AREA)
+
+
+def _warp_mask(
+    mask: Array, transform: Array, shape: tuple[int, ...], border: int = cv2.BORDER_REPLICATE
+) -> Array:
+    """Move a 0/1 mask. Interpolating before the threshold keeps its outline smooth."""
+    warped = cv2.warpAffine(mask * np.uint8(255), transform[:2], shape[::-1], borderMode=border)
+    return cv2.threshold(warped, 127, 1, cv2.THRESH_BINARY, dst=warped)[1]
+
+
+def _grabcut(strip: Array, sure: Array, probable: Array) -> Array:
+    """Let GrabCut settle the pixels near the guessed outline."""
+    size = _within_budget(strip.shape, _GRABCUT_PIXELS)[::-1]
+    small = cv2.resize(strip, size, interpolation=cv2.INTER_AREA)
+    sure, likely = (cv2.resize(m, size, interpolation=cv2.INTER_AREA) for m in (sure, probable))
+    labels = np.full(likely.shape, cv2.GC_BGD, np.uint8)
+    labels[cv2.dilate(likely, disc(8)) > 0] = cv2.GC_PR_BGD
+    labels[likely > 0] = cv2.GC_PR_FGD
+    labels[(cv2.erode(sure, disc(1)) > 0) | (cv2.erode(likely, disc(5)) > 0)] = cv2.GC_FGD
+    if min(np.count_nonzero(likely), np.count_nonzero(likely == 0)) < 20:
+        return probable  # too few pixels to learn colours from
+
+    # GrabCut starts from random colour clusters. OpenCV has one generator for each thread.
+    cv2.setRNGSeed(0)
+    models = np.zeros((1, 65)), np.zeros((1, 65))
+    cv2.grabCut(small, labels, (0, 0, 0, 0), *models, 1, cv2.GC_INIT_WITH_MASK)
+    leaf = ((labels == cv2.GC_FGD) | (labels == cv2.GC_PR_FGD)).astype(np.uint8)
+    return _warp_mask(leaf, _resize_map(leaf.shape, strip.shape), strip.shape[:2])
+
+
+def _sharpen_margin(strip: Array, leaf: Array) -> Array:
+    """Give each pixel near the outline to the side whose nearby colour it is closer to."""
+    inner, outer = cv2.erode(leaf, disc(2)), cv2.dilate(leaf, disc(2))
+    # Thin tips have no inner part, and stay as they are.
+    margin = (outer > inner) & (cv2.dilate(inner, disc(5)) > 0)
+    colours = strip.astype(np.float32)
+    to_leaf, to_backdrop = (
+        _squared_distance(colours, local_mean(colours, side.astype(np.float32), 11))
+        for side in (inner, 1 - outer)
+    )
+    sharpened = np.where(margin, to_leaf < to_backdrop, leaf)
+    return cv2.medianBlur(sharpened, 3)
+
+
+def _squared_distance(colours: Array, others: Array) -> Array:
+    return cv2.transform(np.square(colours - others), np.ones((1, 3), np.float32))

@@ -1,0 +1,49 @@
+"""Settings of graded single-leaf photos."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from pm_ingest.config.duplicates import DuplicateSettings
+from pm_ingest.config.options import Names, TileShape
+from pm_ingest.config.recipe import ASSIGNMENT, MaskedRecipe, option, with_default
+
+
+class PhotosRecipe(DuplicateSettings, MaskedRecipe):
+    """Turn photos of one leaf each into images cropped to the leaf and laid horizontal."""
+
+    instrument: Literal["photos"] = "photos"
+    tile: TileShape = with_default("tile", "256x1024")
+    class_folders: Annotated[Literal["auto", "yes", "no"], ASSIGNMENT] = option(
+        "auto", None, "Whether folder names are labels. `auto`: unless they look like days or plots"
+    )
+    remove_background: bool = option(False, None, "Blacken everything but the leaf")
+    estimate_severity: bool = option(
+        False, None, "Measure the share of leaf that is discoloured, and mark it as mask class 2"
+    )
+    healthy_colours: Names | None = option(
+        None, "RRGGBB,...", "Colours of healthy tissue. Default: each leaf's own green"
+    )
+    lesion_threshold: float = option(
+        1.0, "F", "Below 1 marks fainter lesions too; above 1, only strong ones", gt=0, le=100
+    )
+    label_from_estimate: bool = option(
+        False, None, "Label photos that have no other label by their estimated severity"
+    )
+
+    @field_validator("healthy_colours")
+    @classmethod
+    def _check_colours(cls, colours: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if not all(re.fullmatch(r"#?[0-9a-fA-F]{6}", colour) for colour in colours or ()):
+            raise ValueError("give colours as six hexadecimal digits each, such as 4a7a30")
+        return colours and tuple(colour.removeprefix("#").lower() for colour in colours)
+
+    @model_validator(mode="after")
+    def _check_estimate(self) -> Self:
+        is_tuned = self.healthy_colours or self.lesion_threshold != 1
+        if (is_tuned or self.label_from_estimate) and not self.estimate_severity:
+            raise ValueError(
+                "healthy_colours, lesion_threshold and label_from_estimate need --estimate-severity"
+            )
+        return self

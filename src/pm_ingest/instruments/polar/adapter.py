@@ -1,0 +1,149 @@
+"""The polarization adapter: frames and their labels become masked Stokes, DoP and AoP images."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pm_ingest.imaging.arrays import IGNORE, LEAF, Array
+from pm_ingest.imaging.tiling import foreground_of
+from pm_ingest.instruments.adapter import Adapter
+from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, Layout
+from pm_ingest.instruments.polar.calibration_file import CalibrationFile
+from pm_ingest.instruments.polar.count_scale import keep_one_scale
+from pm_ingest.instruments.polar.frames import Frame, FrameReader
+from pm_ingest.instruments.polar.image import PolarImage
+from pm_ingest.instruments.polar.label_files import (
+    ANNOTATION,
+    MASK,
+    attach_labels,
+    reject_misplaced_annotations,
+)
+from pm_ingest.instruments.polar.labels import (
+    Labels,
+    labels_of_annotation,
+    labels_of_mask,
+    with_leaf,
+)
+from pm_ingest.instruments.polar.masking import leaves_of, saturated_in
+from pm_ingest.instruments.polar.measuring import FilterMeasurer
+from pm_ingest.instruments.polar.recipe import CHANNEL_UNITS, PolarRecipe
+from pm_ingest.instruments.source import SourceFile, SourceTree
+from pm_ingest.store.checksums import checksum_of_arrays
+from pm_ingest.store.records import Notice
+
+_CALIBRATION_FOLDERS = {"dark", "darks", "flat", "flats", "sweep"}
+
+
+class PolarAdapter(Adapter):
+    recipe: PolarRecipe
+
+    def __init__(self, recipe: PolarRecipe) -> None:
+        super().__init__(recipe)
+        self.reader = FrameReader(recipe)
+        self.calibration = CalibrationFile(recipe.calibration) if recipe.calibration else None
+
+    def outside_settings(self) -> dict[str, Any]:
+        calibration = self.calibration.checksum if self.calibration else None
+        return {"profile": self.reader.profile.model_dump(mode="json"), "calibration": calibration}
+
+    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+        plans, others = self.reader.plan(source)
+        others += attach_labels(source, plans)
+        unlabelled = [plan for plan in plans if plan.files.keys().isdisjoint((ANNOTATION, MASK))]
+        has_labels = len(unlabelled) < len(plans)
+        notices = _calibration_frames_among(plans)
+        if has_labels and unlabelled:
+            for plan in unlabelled:
+                plan.settings["others_are_labelled"] = True
+            message = (
+                "Not annotated while others are, so their leaves are ignore (255), not healthy"
+            )
+            names = sorted(plan.capture_id for plan in unlabelled)
+            notices.append(Notice(kind="not_annotated", message=message, items=names))
+        channels = self.recipe.channels
+        classes = ("background", *(self.recipe.classes if has_labels else ("leaf",)))
+        layout = Layout(channels, tuple(CHANNEL_UNITS[name] for name in channels), classes)
+        return Discovery(layout, plans, others, notices)
+
+    def read(
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+    ) -> Capture:
+        frame = self.reader.read(plan, files)
+        correction = self.calibration.load().correction_for(frame) if self.calibration else None
+        image = PolarImage(frame, self.recipe, self.recipe.channels, correction)
+        labels, flags = self._labels(files, frame.shape), frame.flags
+        if labels is None:
+            mask = self._leaves(frame, flags)
+        else:
+            if labels.lacks_leaf:
+                labels.drawn = with_leaf(labels.drawn, self._leaves(frame, flags), self.recipe)
+            mask = labels.drawn.mask
+            flags += labels.drawn.flags + ["automatic_leaf"] * labels.lacks_leaf
+        is_annotated = labels is not None and "empty_annotation" not in flags
+
+        mask = np.ascontiguousarray(mask[:: image.shrink, :: image.shrink])
+        everywhere = self.recipe.leaf_mask == "none"
+        foreground = (mask != IGNORE).view(np.uint8) if everywhere else foreground_of(mask)
+        if _ignore_saturated(mask, saturated_in(image)):
+            flags.append("saturated")
+        measurer = FilterMeasurer(mask, self.recipe.channels)
+        if not is_annotated and (labels or plan.settings.get("others_are_labelled")):
+            cv2.threshold(mask, 0, IGNORE, cv2.THRESH_BINARY, dst=mask)
+            flags.append("not_annotated")
+        return Capture(
+            mask,
+            partial(image.draw, observer=measurer.observe),
+            checksum_of_arrays(frame.pixels),
+            mask_origin="annotated" if is_annotated else "automatic",
+            foreground=foreground,
+            measure=measurer.measures,
+            flags=flags,
+            severity_pct=labels.drawn.severity_pct if labels and is_annotated else None,
+            facts={"bits": list(frame.bits), "drawn_on": labels.drawn_on if labels else None},
+        )
+
+    def _labels(self, files: Mapping[str, SourceFile], shape: tuple[int, int]) -> Labels | None:
+        for role, decoder in ((ANNOTATION, labels_of_annotation), (MASK, labels_of_mask)):
+            if role in files:
+                return files[role].decode(partial(decoder, shape=shape, settings=self.recipe))
+        return None
+
+    def _leaves(self, frame: Frame, flags: list[str]) -> Array:
+        if self.recipe.leaf_mask == "none":
+            return np.full(frame.shape, LEAF, np.uint8)
+        mask, doubt = leaves_of(frame)
+        flags += [doubt] if doubt else []
+        return mask
+
+    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
+        reject_misplaced_annotations(findings)
+        return keep_one_scale(findings, settled) + _doubtful_masks(findings)
+
+
+def _ignore_saturated(mask: Array, saturated: Array | None) -> bool:
+    """Mark saturated leaf pixels in `mask`, and say whether there were any."""
+    if saturated is None:
+        return False
+    on_leaf = cv2.min(saturated, mask, dst=saturated)
+    cv2.bitwise_or(mask, cv2.threshold(on_leaf, 0, IGNORE, cv2.THRESH_BINARY, dst=on_leaf)[1], mask)
+    return cv2.hasNonZero(on_leaf)
+
+
+def _doubtful_masks(findings: Sequence[Findings]) -> list[Notice]:
+    names = [
+        found.plan.capture_id
+        for found in findings
+        if not found.rejection and {"no_leaf", "uncertain_leaf_mask"}.intersection(found.flags)
+    ]
+    message = "Not plainly leaves on black cloth; annotate them, or give --leaf-mask none"
+    return [Notice(kind="doubtful_leaf_mask", message=message, items=names)] if names else []
+
+
+def _calibration_frames_among(plans: Sequence[CapturePlan]) -> list[Notice]:
+    folders = {part for plan in plans for part in plan.capture_id.split("/")[:-1]}
+    suspect = sorted(name for name in folders if name.casefold() in _CALIBRATION_FOLDERS)
+    message = "If these folders hold calibration frames, leave them out with --exclude"
+    return [Notice(kind="calibration_frames", message=message, items=suspect)] if suspect else []

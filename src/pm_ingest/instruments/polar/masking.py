@@ -1,0 +1,47 @@
+"""Where a frame shows leaves, and where it is saturated."""
+
+import cv2
+import numpy as np
+
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.instruments.polar.frames import Frame
+from pm_ingest.instruments.polar.image import PolarImage
+from pm_ingest.instruments.polar.leaf_mask import (
+    LeavesOnCloth,
+    find_leaves_on_cloth,
+    near_saturated,
+)
+from pm_ingest.instruments.polar.optics.stokes import brightness
+
+_LARGE_SIDE = 1024  # from here, whole blocks outline a leaf well enough
+
+
+def leaves_of(frame: Frame) -> LeavesOnCloth:
+    """Find the leaves, at the frame's own size."""
+    is_large = min(frame.shape) >= _LARGE_SIDE and frame.shape[0] % 2 == frame.shape[1] % 2 == 0
+    if frame.is_mosaic:
+        light = brightness(frame.pixels, halved=is_large)
+    else:
+        angles = frame.pixels[:, ::2, ::2] if is_large else frame.pixels
+        light = (angles.sum(axis=0, dtype=np.uint32) // 4).astype(angles.dtype)
+    found = find_leaves_on_cloth(light, 2 ** frame.bits[-1] - 1)
+    return found._replace(mask=_doubled(found.mask)) if is_large else found
+
+
+def saturated_in(image: PolarImage) -> Array | None:
+    """uint8, nonzero where a saturated count went into the image's pixel. None if nowhere."""
+    frame, correction = image.frame, image.correction
+    if frame.peak < frame.saturation:
+        return None
+    counts = frame.pixels if frame.is_mosaic else frame.pixels.max(axis=0)
+    if correction:
+        counts = counts * ~correction.defective  # a stuck pixel has been replaced
+    if image.shrink == 2:
+        counts = cv2.dilate(counts, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+    return near_saturated(counts, frame.saturation, image.reach)
+
+
+def _doubled(mask: Array) -> Array:
+    """Each 0 or 1 as a 2 x 2 block: 257 is a 1 in both bytes."""
+    doubled: Array = np.multiply(mask, 257, dtype=np.uint16).view(np.uint8).repeat(2, axis=0)
+    return doubled

@@ -1,0 +1,1 @@
+"""Pure array functions of polarized light: Stokes images, their channels and calibration."""

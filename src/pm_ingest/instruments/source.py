@@ -1,0 +1,159 @@
+"""The files under SOURCE: listed once, and read only by their listed names."""
+
+import errno
+import os
+import posixpath
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from pm_ingest.config.limits import MAX_FILE_BYTES
+from pm_ingest.errors import BadFile, IngestError
+from pm_ingest.store.checksums import checksum
+from pm_ingest.store.records import FileRow
+from pm_ingest.store.versions import is_output_folder
+
+Decoded = TypeVar("Decoded")
+
+_LITTER_NAMES = {"thumbs.db", "desktop.ini"}
+_LITTER_FOLDERS = {"__macosx", "@eadir", "x-anylabeling-exif-backup"}
+_SYSTEM_FOLDERS = {"$recycle.bin", "system volume information", "lost+found", ".snapshot"}
+
+
+class SourceFile(NamedTuple):
+    """A file's bytes, with the checksum of those very bytes."""
+
+    path: str
+    data: bytes
+    checksum: str
+
+    def decode(self, decoder: Callable[[bytes], Decoded]) -> Decoded:
+        """Apply `decoder`, and name this file in any rejection."""
+        try:
+            return decoder(self.data)
+        except BadFile as error:
+            raise type(error)(error.reason, self.path, error.details) from None
+
+
+class Listed(NamedTuple):
+    location: str
+    size: int
+    modified_ns: int
+
+
+@dataclass
+class SourceTree:
+    """Files by their path below SOURCE: NFC, with forward slashes, sorted."""
+
+    root: Path
+    files: dict[str, Listed] = field(default_factory=dict)
+    set_aside: list[FileRow] = field(default_factory=list)
+    single_file: bool = False
+    exclude: tuple[str, ...] = ()
+
+    def read(self, path: str) -> SourceFile:
+        listed = self.files[path]
+        if listed.size > MAX_FILE_BYTES:
+            raise BadFile(f"is {listed.size:,} bytes, over the limit of {MAX_FILE_BYTES:,}", path)
+        data = Path(listed.location).read_bytes()
+        if _listed(listed.location) != listed:
+            raise OSError(errno.EBUSY, "it changed during the run; run again", listed.location)
+        return SourceFile(path, data, checksum(data))
+
+    def only(self, paths: Iterable[str]) -> "SourceTree":
+        """The part of the listing that one batch of captures needs."""
+        return SourceTree(self.root, {path: self.files[path] for path in paths})
+
+    def add_companions(self, belongs: Callable[[str], bool]) -> None:
+        """Where SOURCE is one file, also list the files beside it whose names `belongs` takes."""
+        if self.single_file:
+            for location in sorted(self.root.iterdir()):
+                name = _clean(location.name)
+                if belongs(name) and location.is_file() and not self.excluding(name):
+                    self.files.setdefault(name, _listed(str(location)))
+
+    def excluding(self, path: str) -> str | None:
+        """The first `--exclude` glob that matches."""
+        return next((glob for glob in self.exclude if _matches(path.casefold(), glob)), None)
+
+
+def stem_of(path: str) -> str:
+    """`day1/leaf07.TIF` gives `day1/leaf07`."""
+    return posixpath.splitext(path)[0]
+
+
+def suffix_of(path: str) -> str:
+    """`day1/leaf07.TIF` gives `.tif`."""
+    return posixpath.splitext(path)[1].lower()
+
+
+def scan_source(source: Path, exclude: Iterable[str] = (), out: Path | None = None) -> SourceTree:
+    """List `source`, leaving out datasets and setting aside litter and excluded files."""
+    require_source(source)
+    source = source.resolve()
+    globs = tuple(_clean(glob).replace("\\", "/").casefold().removeprefix("./") for glob in exclude)
+    if source.is_file():
+        files = {_clean(source.name): _listed(str(source))}
+        return SourceTree(source.parent, files, single_file=True, exclude=globs)
+    tree = SourceTree(source, exclude=globs)
+    for path, entry in sorted(_walk(str(source), "", out), key=lambda found: found[0]):
+        if _is_litter(path):
+            tree.set_aside.append(FileRow(path, status="ignored", reason="system or backup file"))
+        elif glob := tree.excluding(path):
+            tree.set_aside.append(FileRow(path, status="excluded", reason=f"--exclude {glob}"))
+        elif not entry.is_file():
+            reason = "a link to a folder or to nothing, or not a plain file"
+            tree.set_aside.append(FileRow(path, status="ignored", reason=reason))
+        elif path in tree.files:
+            raise IngestError(f"{path}: two files have this name in Unicode; rename one")
+        else:
+            tree.files[path] = _listed(entry.path)
+    return tree
+
+
+def require_source(source: Path) -> None:
+    if not source.exists():
+        raise IngestError(f"{source}: no such file or folder. If it is on a share, mount it")
+
+
+def _walk(folder: str, prefix: str, out: Path | None) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    with os.scandir(folder) as scan:
+        entries = list(scan)
+    for entry in entries:
+        path = prefix + _clean(entry.name)
+        if not entry.is_dir(follow_symlinks=False):
+            yield path, entry
+        elif not (
+            entry.name.casefold() in _SYSTEM_FOLDERS
+            or Path(entry.path) == out
+            or is_output_folder(Path(entry.path))
+        ):
+            yield from _walk(entry.path, path + "/", out)
+
+
+def _listed(location: str) -> Listed:
+    status = os.stat(location)  # noqa: PTH116 (a Path for each of 200,000 files is slow)
+    return Listed(location, status.st_size, status.st_mtime_ns)
+
+
+def _clean(name: str) -> str:
+    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
+
+
+def _is_litter(path: str) -> bool:
+    *folders, name = path.casefold().split("/")
+    return (
+        name.startswith((".", "~$"))
+        or name in _LITTER_NAMES
+        or name.endswith(".aae")
+        or any(folder.startswith(".") or folder in _LITTER_FOLDERS for folder in folders)
+    )
+
+
+def _matches(path: str, glob: str) -> bool:
+    """A glob may name the file or a folder above it, at any depth."""
+    glob = glob.removeprefix("**/").rstrip("/")
+    return any(fnmatchcase(f"/{path}/", f"*/{form}/*") for form in (glob, glob.replace("**/", "")))

@@ -1,0 +1,139 @@
+"""Stage 1: sort the source's files into captures, and say which leaf each one shows."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+from pm_ingest.config.options import Affects
+from pm_ingest.config.recipe import Recipe
+from pm_ingest.errors import IngestError
+from pm_ingest.imaging.augment import check_augmentation
+from pm_ingest.instruments.adapter import Adapter, adapter_for
+from pm_ingest.instruments.capture import CapturePlan, Discovery
+from pm_ingest.instruments.source import SourceTree, scan_source
+from pm_ingest.samples.identify import Identity, identify
+from pm_ingest.samples.sheet import Sheet, read_sheet
+from pm_ingest.stages.job import Job
+from pm_ingest.stages.process import Processed
+from pm_ingest.stages.settling import (
+    RestlessSource,
+    held_captures,
+    hold_back,
+    require_something_settled,
+    unsettled_files,
+)
+from pm_ingest.store.checksums import checksum_of_values
+from pm_ingest.store.records import FileRow, Notice
+from pm_ingest.store.versions import Version, latest_version
+
+SPINE_REVISION = 1
+"""Raise this when tiling, shards or augmentation would come out otherwise."""
+
+
+@dataclass
+class Survey:
+    """Everything known before any pixel is read."""
+
+    job: Job
+    source: SourceTree
+    previous: Version | None
+    sheet: Sheet | None
+    files: list[FileRow]
+    """The rows of files.parquet that no later stage can change."""
+    notices: list[Notice]
+    plans: list[CapturePlan] = field(default_factory=list)
+    identities: dict[str, Identity] = field(default_factory=dict)
+    carried: list[Processed] = field(default_factory=list)
+    """Captures that keep their published state, since their files are still changing."""
+    waiting: set[str] = field(default_factory=set)
+
+    @property
+    def to_process(self) -> list[CapturePlan]:
+        return [plan for plan in self.plans if plan.files and not plan.rejection]
+
+
+def discover(recipe: Recipe) -> Survey:
+    """Survey the source. The caller holds the dataset's lock, unless this is a dry run."""
+    root = recipe.out.resolve()
+    previous = latest_version(root)
+    if previous and previous.manifest.instrument != recipe.instrument:
+        raise IngestError(
+            f"{recipe.out}: holds a {previous.manifest.instrument} dataset; choose another --out"
+        )
+    source = scan_source(recipe.source, recipe.exclude, root)
+    if waiting := unsettled_files(recipe, source):
+        require_something_settled(source, waiting)
+    sheet = read_sheet(recipe.sheet, recipe.severity_unit) if recipe.sheet else None
+    files = source.set_aside + _take_out_settings_files(recipe, source, sheet)
+
+    adapter = adapter_for(recipe)
+    found = _find_captures(adapter, source, previous.manifest.settled if previous else {}, waiting)
+    if recipe.augmentation:
+        check_augmentation(recipe.augmentation, found.layout.channels, found.layout.photographic)
+    pixel_settings = checksum_of_values(
+        [SPINE_REVISION, adapter.revision],
+        recipe.settings(without=(Affects.RUN, Affects.ASSIGNMENT)) | found.settled,
+        adapter.outside_settings(),
+        dataclasses.asdict(found.layout),
+    )
+    job = Job(adapter, root, found.layout, found.settled, pixel_settings)
+    survey = Survey(job, source, previous, sheet, files, found.notices, waiting=waiting)
+    survey.files += [row for row in found.other_files if row.path not in waiting]
+    plans = _hold_back(survey, found.plans) if waiting else found.plans
+    _identify(survey, sorted(plans, key=lambda plan: plan.capture_id))
+    return survey
+
+
+def _find_captures(
+    adapter: Adapter, source: SourceTree, settled: dict[str, Any], waiting: set[str]
+) -> Discovery:
+    if not waiting:
+        return adapter.discover(source, settled)
+    restless = RestlessSource(**vars(source), waiting=waiting)
+    found = adapter.discover(restless, settled)
+    if found.settled.keys() <= settled.keys():
+        return found
+    # Choices such as the channels are made once, so half-copied captures get no say in them.
+    held = held_captures(found.plans, waiting).values()
+    calm = source.only(path for path in source.files if path not in waiting)
+    for path in {path for plan in held for path in plan.files.values()}:
+        calm.files.pop(path, None)
+    return adapter.discover(restless, settled | adapter.discover(calm, settled).settled)
+
+
+def _take_out_settings_files(
+    recipe: Recipe, source: SourceTree, sheet: Sheet | None
+) -> list[FileRow]:
+    """A sheet, profile or calibration inside SOURCE is not a capture."""
+    named = {str(p.resolve()): key for key, p in recipe.paths().items() if key != "source"}
+    rows = []
+    for path, listed in list(source.files.items()):
+        if key := named.get(listed.location):
+            del source.files[path]
+            digest = sheet.checksum if sheet and key == "sheet" else None
+            rows.append(FileRow(path, None, digest, "used", f"--{key}"))
+    return rows
+
+
+def _hold_back(survey: Survey, plans: list[CapturePlan]) -> list[CapturePlan]:
+    held = hold_back(survey.job, survey.previous, plans, survey.waiting)
+    survey.carried = held.carried
+    survey.files += held.files
+    if held.capture_ids:
+        message = "Captures that stay as they were until their files stop changing"
+        survey.notices.append(Notice(kind="waiting", message=message, items=held.capture_ids))
+    return held.plans
+
+
+def _identify(survey: Survey, plans: list[CapturePlan]) -> None:
+    identities = [Identity(p.capture_id, p.sample_id, p.paths, p.occasion) for p in plans]
+    survey.notices += identify(identities, survey.job.recipe.sample_pattern, survey.sheet)
+    for plan, identity in zip(plans, identities, strict=True):
+        if "exclude" in identity.values:
+            reason = "excluded by the sheet"
+            survey.files += [
+                FileRow(path, plan.capture_id, None, "excluded", reason) for path in plan.paths
+            ]
+        else:
+            survey.plans.append(plan)
+            survey.identities[plan.capture_id] = identity

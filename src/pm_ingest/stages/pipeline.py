@@ -1,0 +1,58 @@
+"""The five stages, run in order on this machine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from pm_ingest.config.recipe import Recipe
+from pm_ingest.errors import IngestError, UsageError, explain_os_error
+from pm_ingest.instruments.registry import make_recipe
+from pm_ingest.instruments.source import require_source
+from pm_ingest.stages.augment import augment_train
+from pm_ingest.stages.discover import discover
+from pm_ingest.stages.process import process_captures
+from pm_ingest.stages.publish import publish
+from pm_ingest.stages.settling import StillWaiting
+from pm_ingest.stages.split import split_captures
+from pm_ingest.stages.summary import Summary
+from pm_ingest.store.versions import version_numbers
+from pm_ingest.store.writing import writer_lock
+
+
+def ingest(instrument: str, source: str | Path, **options: Any) -> Summary:
+    """Turn `source` into the next version of a dataset, as `pm-ingest <instrument>` does.
+
+    `options` are the command's, spelt as in a recipe: `out=`, `sheet=`, `group_by=`. Raises
+    `IngestError` if nothing could be published.
+    """
+    return run_recipe(make_recipe({"instrument": instrument, "source": source, **options}))
+
+
+def run_stages(recipe: Recipe) -> Summary:
+    survey = discover(recipe)
+    processed = process_captures(survey.job, survey.source, survey.to_process)
+    assignment = split_captures(survey, processed)
+    augmented = augment_train(survey.job, assignment.train)
+    return publish(survey, assignment, augmented)
+
+
+def run_recipe(recipe: Recipe, stages: Callable[[Recipe], Summary] = run_stages) -> Summary:
+    """Run the stages under the dataset's lock. A flow passes its own `stages`, made of tasks."""
+    if recipe.source.resolve() == recipe.out.resolve():
+        raise UsageError(f"--out is the source, {recipe.source}; give the dataset its own folder")
+    try:
+        with _io_errors_explained():
+            require_source(recipe.source)
+            with nullcontext() if recipe.dry_run else writer_lock(recipe.out.resolve()):
+                return stages(recipe)
+    except StillWaiting:
+        return Summary(str(recipe.out), "waiting", max(version_numbers(recipe.out), default=None))
+
+
+@contextmanager
+def _io_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise IngestError(f"{explain_os_error(error)}. Finished work is kept") from error

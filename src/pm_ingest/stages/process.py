@@ -1,0 +1,121 @@
+"""Stage 2: read each capture, compute, mask and tile it, and write its shard."""
+
+import base64
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from pm_ingest.config.recipe import Recipe
+from pm_ingest.errors import BadFile
+from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.imaging.tiling import Tile, foreground_of, lay_grid, padded
+from pm_ingest.instruments.capture import Capture, CapturePlan
+from pm_ingest.instruments.source import SourceFile, SourceTree
+from pm_ingest.stages.cache import Finished, recall, remember
+from pm_ingest.stages.job import Job
+from pm_ingest.store.checksums import checksum_of_values
+from pm_ingest.store.shards import write_shard
+
+
+@dataclass(slots=True)
+class Processed:
+    """What became of one capture: finished work, or a rejection."""
+
+    capture_id: str
+    checksums: dict[str, str] = field(default_factory=dict)
+    """By path, of the bytes that were read."""
+    finished: Finished | None = None
+    rejection: BadFile | None = None
+
+
+def process_captures(
+    job: Job, source: SourceTree, plans: Sequence[CapturePlan], workers: int | None = None
+) -> list[Processed]:
+    """Process any batch of captures. The caller holds the dataset's lock."""
+    results = []
+    for result in job.map(
+        lambda plan: process_capture(job, source, plan), plans, "Reading", workers
+    ):
+        # Syncing here leaves the workers free to compute while the disk catches up.
+        if result.finished:
+            remember(job, result.finished)
+        results.append(result)
+    return results
+
+
+def process_capture(job: Job, source: SourceTree, plan: CapturePlan) -> Processed:
+    result = Processed(plan.capture_id)
+    try:
+        files = {role: source.read(path) for role, path in plan.files.items()}
+        result.checksums = {file.path: file.checksum for file in files.values()}
+        by_role = {role: file.checksum for role, file in files.items()}
+        key = checksum_of_values(job.pixel_settings, plan.settings, by_role)
+        result.finished = recall(job, key) or _finish(job, key, plan, files)
+    except BadFile as error:
+        # A new exception, since the traceback of this one holds the capture's pixels.
+        result.rejection = type(error)(error.reason, error.path, error.details)
+    return result
+
+
+def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> Finished:
+    capture = job.adapter.read(plan, files, job.settled)
+    rows, cols = capture.mask.shape
+    foreground = foreground_of(capture.mask) if capture.foreground is None else capture.foreground
+    tile_shape = job.recipe.tile if any(job.recipe.tile) else (rows, cols)
+    tiles = _choose_tiles(capture, foreground, tile_shape, job.recipe)
+    windows = [tile.window(tile_shape, (rows, cols)) for tile in tiles]
+    moments = np.zeros((len(job.layout.channels), 3))
+
+    def images() -> Iterator[Array]:
+        for window in windows:
+            image = np.ascontiguousarray(capture.draw(window))
+            moments[:] += _moments(image, foreground[window])
+            yield padded(image, tile_shape, 0)
+
+    finished = Finished(key, content=capture.content, shape=capture.source_shape or (rows, cols))
+    if tiles:
+        masks = (padded(capture.mask[window], tile_shape, IGNORE) for window in windows)
+        root = None if job.recipe.dry_run else job.root
+        finished.shard = write_shard(root, len(tiles), images(), masks, job.recipe.compress)
+    finished.tiles = [(*tile, None) for tile in tiles]
+    finished.moments = moments.tolist()
+    finished.computed = {k: float(v) for k, v in capture.measure().items() if math.isfinite(v)}
+    finished.flags = capture.flags + ["no_tiles"] * (not tiles)
+    finished.mask_origin, finished.facts = capture.mask_origin, capture.facts
+    finished.severity_pct, finished.taken_at = capture.severity_pct, capture.taken_at
+    finished.signature = base64.b64encode(capture.signature).decode() if capture.signature else None
+    return finished
+
+
+def _choose_tiles(
+    capture: Capture, foreground: Array, shape: tuple[int, int], recipe: Recipe
+) -> list[Tile]:
+    if capture.is_one_tile or not any(recipe.tile):
+        return lay_grid(foreground, shape, 0, whole_image=True)
+    background_share = getattr(recipe, "keep_background", 0)
+    # Padding does not count against an image that is smaller than a tile.
+    in_image = math.prod(map(min, shape, foreground.shape)) / math.prod(shape)
+
+    def is_kept(tile: Tile) -> bool:
+        if tile.foreground:
+            return tile.foreground >= recipe.min_foreground * in_image
+        lot = int(checksum_of_values(capture.content, tile.row, tile.col)[:8], 16) / 16**8
+        return lot < background_share
+
+    grid = lay_grid(foreground, shape, recipe.overlap, whole_image=background_share > 0)
+    return list(filter(is_kept, grid))
+
+
+def _moments(image: Array, foreground: Array) -> Array:
+    count = cv2.countNonZero(foreground)
+    if not count:
+        return np.zeros(3)
+    if count < foreground.size:
+        # Seen as one item a pixel, whole runs are picked at once: far quicker than a masked mean.
+        pixels = image.view(f"V{image.itemsize * image.shape[2]}")[..., 0][foreground > 0]
+        image = pixels.view(image.dtype).reshape(1, count, -1)
+    mean, deviation = cv2.meanStdDev(image)
+    return np.hstack([np.ones_like(mean) * count, mean * count, (deviation**2 + mean**2) * count])

@@ -1,0 +1,115 @@
+"""Stage 5: write the next version, unless it would equal the last."""
+
+import datetime
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pm_ingest import __version__
+from pm_ingest.config.options import Affects
+from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.discover import Survey
+from pm_ingest.stages.rows import measurement_rows, tile_rows, user_columns
+from pm_ingest.stages.safeguards import changed_settings, reason_to_refuse
+from pm_ingest.stages.settling import StillWaiting
+from pm_ingest.stages.split import Assignment
+from pm_ingest.stages.summary import Refused, Summary, summarise
+from pm_ingest.store.checksums import checksum_of_values
+from pm_ingest.store.records import Manifest
+from pm_ingest.store.writing import write_version
+
+
+def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Finished]) -> Summary:
+    """Publish, or raise `Refused`. The caller holds the dataset's lock."""
+    if survey.waiting and not assignment.captures:
+        raise StillWaiting
+    columns = user_columns(survey, assignment.captures)
+    notices = changed_settings(survey) + survey.notices + assignment.notices
+    summary = summarise(survey, assignment, augmented, notices)
+    summary.fingerprint = _fingerprint(survey, assignment, columns)
+    if reason := reason_to_refuse(survey, assignment):
+        raise Refused(reason, summary)
+    previous = survey.previous
+    if survey.job.recipe.dry_run:
+        summary.status = "dry_run"
+    elif previous and previous.manifest.fingerprint == summary.fingerprint:
+        summary.status, summary.version = "up_to_date", previous.number
+    else:
+        summary.status, summary.version = "published", previous.number + 1 if previous else 1
+        work = [*(capture.finished for capture in assignment.captures), *augmented.values()]
+        own_values = [values for _, values in columns.values()]
+        tables = {
+            "captures": (
+                (*capture.row, *own)
+                for capture, *own in zip(assignment.captures, *own_values, strict=True)
+            ),
+            "tiles": tile_rows(assignment.captures, augmented),
+            "measurements": measurement_rows(assignment.captures),
+            "files": assignment.files,
+            "splits": assignment.history,
+            "shards": sorted({done.shard for done in work if done and done.shard}),
+        }
+        kinds = {name: kind for name, (kind, _) in columns.items()}
+        write_version(survey.job.root, _manifest(survey, assignment, summary), tables, kinds)
+    return summary
+
+
+def _fingerprint(
+    survey: Survey, assignment: Assignment, columns: Mapping[str, tuple[type, list[Any]]]
+) -> str:
+    recipe = survey.job.recipe
+    return checksum_of_values(
+        survey.job.pixel_settings,
+        recipe.settings(without=(Affects.RUN,)) | survey.job.settled,
+        assignment.labels,
+        [capture.row for capture in assignment.captures],
+        {name: values for name, (_, values) in columns.items()},
+        # A waiting file that has a checksum stands in for the bytes that were used before.
+        [
+            (row.path, row.capture_id, row.checksum, row.status == "rejected")
+            for row in assignment.files
+            if row.status == "rejected" or (row.capture_id and row.checksum)
+        ],
+    )
+
+
+def _manifest(survey: Survey, assignment: Assignment, summary: Summary) -> Manifest:
+    job, layout = survey.job, survey.job.layout
+    mean, deviation = _channel_statistics(assignment.train)
+    paths = {key: _relative(path, job.root) for key, path in job.recipe.paths().items()}
+    return Manifest(
+        version=summary.version or 1,
+        fingerprint=summary.fingerprint or "",
+        created=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        tool_version=__version__,
+        instrument=job.recipe.instrument,
+        channels=list(layout.channels),
+        channel_units=list(layout.units),
+        channel_mean=mean,
+        channel_std=deviation,
+        photographic=layout.photographic,
+        labels=assignment.labels,
+        mask_classes=list(layout.mask_classes),
+        recipe=job.recipe.settings() | paths,
+        pixel_settings=job.pixel_settings,
+        settled=assignment.settled,
+        notices=summary.notices,
+    )
+
+
+def _relative(path: Path, root: Path) -> str:
+    """On Windows, no relative path leads to another drive: there, the name alone is kept."""
+    path = path.resolve()
+    return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
+
+
+def _channel_statistics(train: Sequence[Finished]) -> tuple[list[float] | None, list[float] | None]:
+    totals = np.sum([finished.moments for finished in train], axis=0)
+    if not train or not totals[0, 0]:
+        return None, None
+    count, total, squares = totals.T
+    variance = np.maximum(squares / count - (total / count) ** 2, 0)
+    return (total / count).tolist(), np.sqrt(variance).tolist()

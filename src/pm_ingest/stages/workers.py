@@ -1,0 +1,94 @@
+"""Doing the same work to many captures at once."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from pm_ingest.errors import IngestError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_may_fork = False
+_inherited: list[Callable[[int], Any]] = []
+
+
+def prefer_processes() -> None:
+    """Fork workers where that is safe: on Linux, in a program that has no threads of its own.
+
+    Threads spend a third of their time waiting for one another, but start at once on any system.
+    """
+    global _may_fork
+    _may_fork = sys.platform == "linux"
+    tqdm.monitor_interval = 0  # or it would start a thread
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], title: str, workers: int
+) -> Iterator[Result]:
+    """Apply `work`, yielding in order while the workers go on."""
+    with (
+        _pool(lambda index: work(items[index]), min(workers, len(items))) as submit,
+        tqdm(desc=title, total=len(items), leave=False, disable=None, delay=0.5) as bar,
+    ):
+        pending: deque[Any] = deque()
+        for index in range(len(items)):
+            pending.append(submit(index))
+            while len(pending) > (32 * workers if index + 1 < len(items) else 0):
+                yield pending.popleft().result()
+                bar.update()
+
+
+@contextmanager
+def _pool(work: Callable[[int], Any], workers: int) -> Iterator[Callable[[int], Any]]:
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # the captures are the parallel work
+    # Once glibc has freed a block this large, it reuses smaller ones, and does not fetch each
+    # frame's memory afresh from the system. The block is never touched, so it costs nothing.
+    np.empty(30 * 2**20, np.uint8)
+    pool: Executor
+    if _may_fork and workers > 1:
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,))
+        work = _do_inherited
+    else:
+        pool = ThreadPoolExecutor(max(workers, 1))
+    try:
+        yield lambda index: pool.submit(work, index)
+    except BrokenExecutor:
+        raise IngestError(
+            "a worker was killed, perhaps for lack of memory; try fewer --workers. "
+            "Finished work is kept"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(opencv_threads)
+
+
+def _start(work: Callable[[int], Any]) -> None:
+    _inherited.append(work)
+    gc.freeze()  # searching the parent's objects would copy their memory
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _do_inherited(index: int) -> Any:
+    return _inherited[0](index)
+
+
+def _exit_with_parent() -> None:
+    """A worker that outlived a killed run would keep the dataset's lock."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
