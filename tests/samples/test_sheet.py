@@ -7,6 +7,7 @@ import pytest
 from kit import captures, statuses, write_leaf, write_leaves
 
 from pm_ingest import IngestError, ingest
+from pm_ingest.config.sheets import SheetSettings
 from pm_ingest.samples.sheet import read_sheet
 
 CLEAN = [{"sample": "叶片1", "severity": 12.5}, {"sample": "叶片2", "severity": 40}]
@@ -43,13 +44,13 @@ def workbook(path, rows, severity_format="General"):
     ids=["clean", "semicolons", "tabs", "quoted"],
 )
 def test_text_sheets(sheet, text, encoding):
-    assert [row.values for row in read_sheet(sheet(text, encoding), None).rows] == CLEAN
+    assert [row.values for row in read_sheet(sheet(text, encoding), SheetSettings()).rows] == CLEAN
 
 
 def test_excel_percent_cells_are_read_as_shown(tmp_path):
     rows = [["Sample", "Severity"], ["叶片1", 0.125], ["叶片2", 0.4]]
     path = workbook(tmp_path / "s.xlsx", rows, "0.0%")
-    assert [row.values for row in read_sheet(path, None).rows] == CLEAN
+    assert [row.values for row in read_sheet(path, SheetSettings()).rows] == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -63,8 +64,8 @@ def test_excel_percent_cells_are_read_as_shown(tmp_path):
 def test_an_ambiguous_unit_must_be_named(sheet, values, unit, read):
     path = sheet("sample,severity\na,{}\na,{}\n".format(*values))
     with pytest.raises(IngestError, match="--severity-unit"):
-        read_sheet(path, None)
-    assert [row.values for row in read_sheet(path, unit).rows] == [
+        read_sheet(path, SheetSettings())
+    assert [row.values for row in read_sheet(path, SheetSettings(severity_unit=unit)).rows] == [
         {"sample": "a"} | r for r in read
     ]
 
@@ -89,7 +90,7 @@ def test_errors_name_the_cause_and_publish_nothing(source, out, sheet, text, cau
 def test_an_id_that_excel_made_a_date_is_named(tmp_path):
     path = workbook(tmp_path / "s.xlsx", [["sample", "severity"], [datetime.date(2026, 3, 1), 12]])
     with pytest.raises(IngestError, match="row 2: Excel has turned the sample id into a date"):
-        read_sheet(path, None)
+        read_sheet(path, SheetSettings())
 
 
 def test_a_workbook_inside_the_source_with_numeric_ids_and_own_columns(source, out):

@@ -38,8 +38,8 @@ def test_format_1_takes_a_next_version_and_keeps_its_splits(source, out, tmp_pat
 
 def test_a_newer_format_is_refused(source, out):
     path = shutil.copytree(FORMAT_1, out) / "versions/v0001/manifest.json"
-    path.write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(DatasetError, match=r"format_version 2 is newer.*Upgrade"):
+    path.write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(DatasetError, match=r"format_version 3 is newer.*Upgrade"):
         open_dataset(out, "train")
     with pytest.raises(DatasetError, match="Upgrade"):
         ingest("fluorcam", write_leaves(source, [1]), out=out)

@@ -2,16 +2,13 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
-from pm_ingest.config.options import Names, Pairs
-from pm_ingest.config.recipe import Recipe, option
+from pm_ingest.config.options import Names, Pairs, Settings, option
 
 
-class AnnotationSettings(BaseModel):
+class AnnotationSettings(Settings):
     """How drawn shapes become a mask."""
-
-    model_config = Recipe.model_config
 
     classes: Names = option(
         "leaf,spore", "A,B,...", "Mask classes from id 1. A shape never paints over a later class"

@@ -2,15 +2,11 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel
-
-from pm_ingest.config.recipe import ASSIGNMENT, Recipe, option
+from pm_ingest.config.options import ASSIGNMENT, Settings, option
 
 
-class DuplicateSettings(BaseModel):
+class DuplicateSettings(Settings):
     """Which photos count as one leaf."""
-
-    model_config = Recipe.model_config
 
     duplicates: Annotated[Literal["group", "off"], ASSIGNMENT] = option(
         "group", None, "Keep flipped, turned, shrunk or re-saved copies with their source"

@@ -4,7 +4,7 @@ import enum
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from pm_ingest.config.limits import MAX_TILE_SIDE
 
@@ -14,6 +14,27 @@ class Affects(enum.Enum):
 
     ASSIGNMENT = "ids, labels, splits or augmentation, but not a capture's own tiles"
     RUN = "where files are, or how the run goes, but not the dataset that results"
+
+
+ASSIGNMENT, RUN = Affects.ASSIGNMENT, Affects.RUN
+
+
+class Settings(BaseModel):
+    """A set of related settings. A recipe is made of several."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        validate_default=True,
+        populate_by_name=True,
+        defer_build=True,
+    )
+
+
+def option(default: Any, metavar: str | None, description: str, **limits: Any) -> Any:
+    """Declare a setting. `metavar` stands for its value in `--help`."""
+    return Field(default, title=metavar, description=description, **limits)
 
 
 def _parts(value: Any, separators: str) -> Any:
@@ -61,6 +82,7 @@ def _typed_as(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
 
+Fraction = Annotated[float, Field(ge=0, le=1)]
 TileShape = Annotated[
     tuple[int, int],
     BeforeValidator(_tile_shape),

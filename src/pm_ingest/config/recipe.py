@@ -1,22 +1,23 @@
 """The settings that all instruments share. Each is a command option and a recipe key."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from pm_ingest.config.augmentation import Augmentation, augmentation_of
-from pm_ingest.config.options import Affects, Pairs, Repeated, Shares, TileShape
+from pm_ingest.config.options import (
+    ASSIGNMENT,
+    RUN,
+    Affects,
+    Repeated,
+    Settings,
+    option,
+)
+from pm_ingest.config.sheets import SheetSettings
+from pm_ingest.config.splits import SplitSettings
+from pm_ingest.config.tiles import TileSettings
 
-ASSIGNMENT, RUN = Affects.ASSIGNMENT, Affects.RUN
-ScaleName = Literal["three-level", "gbt-17980"]
 RECIPE_ONLY_KEYS = ("instrument", "source", "every", "cron", "settle")
-
-
-def option(default: Any, metavar: str | None, description: str, **limits: Any) -> Any:
-    """Declare a setting. `metavar` stands for its value in `--help`."""
-    return Field(default, title=metavar, description=description, **limits)
 
 
 def with_default(name: str, default: Any) -> Any:
@@ -25,62 +26,18 @@ def with_default(name: str, default: Any) -> Any:
     return option(default, shared.title, shared.description or "")
 
 
-Fraction = Annotated[float, Field(ge=0, le=1)]
-
-
-class Recipe(BaseModel):
-    """All settings of one dataset."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        validate_default=True,
-        populate_by_name=True,
-        defer_build=True,
-    )
+class Folders(Settings):
+    """What is read, and where the dataset goes."""
 
     instrument: str
     source: Annotated[Path, RUN] = Field(description="One file, or a folder searched recursively")
     out: Annotated[Path, RUN] = option(..., "DIR", "The dataset. Default: datasets/<instrument>")
-    sheet: Annotated[Path | None, RUN] = option(
-        None, "FILE", "Sample sheet (xlsx or CSV) with a `sample` or `capture` column"
-    )
-    severity_unit: Annotated[Literal["percent", "fraction", "grade"] | None, ASSIGNMENT] = option(
-        None, None, "Unit of the sheet's severity, where its values could be either"
-    )
-    sample_pattern: Annotated[str | None, ASSIGNMENT] = option(
-        None, "REGEX", "Searched in the capture id. Group `sample` names the leaf; others, columns"
-    )
-    group_by: Annotated[str | None, ASSIGNMENT] = option(
-        None, "COLUMN", "Also keep each value of this column (a plot, say) within one split"
-    )
-    split: Annotated[Shares, ASSIGNMENT] = option(
-        "8:1:1", "A:B:C", "Shares of train, val and test. 9:1 has no test set"
-    )
-    folds: Annotated[int, ASSIGNMENT] = option(
-        5, "N", "Cross-validation folds over train and val", ge=0, le=1000
-    )
-    seed: Annotated[int, ASSIGNMENT] = option(0, "N", "Seed of splits and augmentation")
-    resplit: Annotated[bool, RUN] = option(False, None, "Forget earlier splits and start afresh")
-    splits_from: Annotated[Path | None, RUN] = option(
-        None, "DATASET", "Give shared samples the splits that they have in this dataset"
-    )
-    scale: Annotated[ScaleName, ASSIGNMENT] = option(
-        "gbt-17980", None, "Turns severity into a label"
-    )
-    tile: TileShape = option(256, "N|ROWSxCOLS", "Tile size. 0 keeps the whole image")
-    overlap: int = option(0, "N", "Pixels that neighbouring tiles share", ge=0)
-    min_foreground: Fraction = option(0.1, "F", "Drop tiles with less than this share of leaf")
-    augment: Annotated[Literal["geometric", "segmentation", "grading"] | None, ASSIGNMENT] = option(
-        None, None, "Add altered copies of the train tiles"
-    )
-    copies: Annotated[int | None, ASSIGNMENT] = option(
-        None, "N", "Augmented copies of each train tile. Default: 1", ge=0, le=1000
-    )
-    augment_range: Annotated[Pairs, ASSIGNMENT] = option(
-        {}, "NAME=RANGE,...", "Change the preset's ranges, such as hue=180,scale=0.5:2"
-    )
+
+
+# Options are listed from the last of these to the first.
+class Recipe(TileSettings, SplitSettings, SheetSettings, Folders):
+    """All settings of one dataset."""
+
     exclude: Annotated[Repeated, ASSIGNMENT] = option((), "GLOB", "Leave these files alone")
     compress: bool = option(False, None, "Deflate shards: smaller, but slower to write and read")
     dry_run: Annotated[bool, RUN] = option(
@@ -110,34 +67,11 @@ class Recipe(BaseModel):
             return {**keys, "out": Path("datasets", cls.model_fields["instrument"].default)}
         return keys
 
-    @field_validator("sample_pattern")
-    @classmethod
-    def _check_pattern(cls, pattern: str | None) -> str | None:
-        try:
-            if pattern is not None and not re.compile(pattern).groupindex:
-                raise ValueError(r"needs a named group, as in '(?P<sample>leaf\d+)'")
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"is not a regular expression: {error}") from None
-        return pattern
-
     @model_validator(mode="after")
-    def _check_together(self) -> Self:
-        if self.overlap and self.overlap >= min(self.tile):
-            raise ValueError(f"overlap ({self.overlap}) must be less than the tile's sides")
-        if self.folds == 1:
-            raise ValueError("folds must be 2 or more, or 0 for none")
+    def _check_schedule(self) -> Self:
         if self.every and self.cron:
             raise ValueError("give either every or cron, not both")
-        if self.augment:
-            augmentation_of(self.augment, self.augment_range)
-        elif self.copies or self.augment_range:
-            raise ValueError("copies and augment_range need a preset, such as --augment geometric")
         return self
-
-    @property
-    def augmentation(self) -> Augmentation | None:
-        wanted = self.augment and self.copies != 0
-        return augmentation_of(str(self.augment), self.augment_range) if wanted else None
 
     def settings(self, *, without: tuple[Affects, ...] = ()) -> dict[str, Any]:
         """The settings as JSON values, less those that affect only the named things."""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from pm_ingest.store.records import CaptureRow
 from pm_ingest.store.versions import Version
 
 STAGE_COLUMNS = ("stage", "period", "day", "date", "week", "dpi", "dai", "timepoint", "time")
@@ -25,7 +24,7 @@ _GROWTH_STAGES = (
 
 
 def own_columns_of(version: Version) -> dict[str, list[Any]]:
-    return dict(version.table("captures").drop_columns(list(CaptureRow._fields)).to_pydict())
+    return dict(version.table("captures").drop_columns(version.own_columns("captures")).to_pydict())
 
 
 def find_column(columns: dict[str, list[Any]], words: Iterable[str]) -> str | None:

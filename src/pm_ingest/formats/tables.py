@@ -35,11 +35,11 @@ class Table(NamedTuple):
     """In text that lacks a final line end, the last line's cells: too few if it was cut short."""
 
 
-def read_tables(data: bytes) -> list[Table]:
+def read_tables(data: bytes, encoding: str | None = None) -> list[Table]:
     """Read xlsx, xls or delimited text, told apart by content."""
     _check_size(len(data))
     if not data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return [_read_text(decode_text(data))]
+        return [_read_text(decode_text(data, encoding))]
     try:
         return list(_read_xlsx(data) if data.startswith(b"PK") else _read_xls(data))
     except BadFile:

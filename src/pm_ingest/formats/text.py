@@ -6,7 +6,9 @@ _LAB_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb1
 _LEAF = "叶片"
 
 
-def decode_text(data: bytes) -> str:
+def decode_text(data: bytes, encoding: str | None = None) -> str:
+    if encoding:
+        return data.decode(encoding).removeprefix("\ufeff")
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_LAB_ENCODINGS)

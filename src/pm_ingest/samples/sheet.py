@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pm_ingest.config.limits import MAX_FILE_BYTES
+from pm_ingest.config.sheets import SheetSettings
 from pm_ingest.errors import BadFile, IngestError, some_of
 from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
 from pm_ingest.formats.tables import Cell, Percent, Table, cell_text, is_summary, read_tables
+from pm_ingest.samples.identity import Value
 from pm_ingest.samples.scales import GRADES
 from pm_ingest.store.checksums import checksum
-
-Value = str | float
 
 # Headings in lower case, letters and digits only. Earlier spellings win.
 _HEADINGS = {
@@ -63,20 +63,20 @@ def looks_like_date(name: str) -> bool:
     return bool(_DATE_LIKE.fullmatch(name))
 
 
-def read_sheet(path: Path, severity_unit: str | None) -> Sheet:
+def read_sheet(path: Path, settings: SheetSettings) -> Sheet:
     """Read every worksheet that has a `sample` or `capture` column. Severity is in percent."""
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         raise IngestError(f"{path}: no such sample sheet, or far too large for one")
     data = path.read_bytes()
     sheet = Sheet(path, checksum(data))
     try:
-        tables = read_tables(data)
+        tables = read_tables(data, settings.encoding)
         in_percent = [_add_table(sheet, table, named=len(tables) > 1) for table in tables]
         if not sheet.columns:
             top = next((row for table in tables for row in table.rows if len(row) > 1), [])
             found = some_of([repr(cell_text(cell)) for cell in top], 8) or "no table"
             raise BadFile(f"needs a column headed `sample` or `capture`; found {found}")
-        _settle_severity(sheet, severity_unit or ("percent" if any(in_percent) else None))
+        _settle_severity(sheet, settings.severity_unit or ("percent" if any(in_percent) else None))
     except BadFile as error:
         raise IngestError(f"{path}: {error.reason}") from None
     return sheet

@@ -21,6 +21,8 @@ class Finished:
     """Row, column, foreground and augmentation."""
     moments: list[list[float]] = field(default_factory=list)
     """For each channel, over the tiles' foreground: count, sum, and sum of squares."""
+    kept_share: float | None = None
+    """The share of the leaf's pixels that lie in tiles."""
     content: str = ""
     shape: tuple[int, int] | None = None
     mask_origin: str | None = None

@@ -11,7 +11,8 @@ from pm_ingest.imaging.augment import check_augmentation
 from pm_ingest.instruments.adapter import Adapter, adapter_for
 from pm_ingest.instruments.capture import CapturePlan, Discovery
 from pm_ingest.instruments.source import SourceTree, scan_source
-from pm_ingest.samples.identify import Identity, identify
+from pm_ingest.samples.identify import identify
+from pm_ingest.samples.identity import Identity
 from pm_ingest.samples.sheet import Sheet, read_sheet
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.process import Processed
@@ -63,7 +64,7 @@ def discover(recipe: Recipe) -> Survey:
     source = scan_source(recipe.source, recipe.exclude, root)
     if waiting := unsettled_files(recipe, source):
         require_something_settled(source, waiting)
-    sheet = read_sheet(recipe.sheet, recipe.severity_unit) if recipe.sheet else None
+    sheet = read_sheet(recipe.sheet, recipe) if recipe.sheet else None
     files = source.set_aside + _take_out_settings_files(recipe, source, sheet)
 
     adapter = adapter_for(recipe)

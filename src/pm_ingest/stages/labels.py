@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pm_ingest.samples.identify import Identity
+from pm_ingest.samples.identity import Identity
 from pm_ingest.samples.scales import GRADES, LABELS, label_of
 from pm_ingest.stages.discover import Survey
 

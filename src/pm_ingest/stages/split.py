@@ -9,7 +9,7 @@ from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import IngestError, did_you_mean
 from pm_ingest.instruments.capture import CapturePlan, Findings
 from pm_ingest.samples.groups import Member, links_within
-from pm_ingest.samples.identify import loose_key
+from pm_ingest.samples.identity import loose_key
 from pm_ingest.samples.splitting import SplitRules, split_members
 from pm_ingest.stages.cache import Finished
 from pm_ingest.stages.discover import Survey
@@ -91,6 +91,7 @@ def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment
             len(finished.tiles) if finished else 0,
             member.content,
             finished.key if finished else None,
+            finished.kept_share if finished else None,
         )
         captures.append(Accepted(row, found.plan, finished))
     return Assignment(captures, labels, splits.history, files, notices + splits.notices, settled)

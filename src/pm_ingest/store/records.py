@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("train", "val", "test")
 UNASSIGNED = "unassigned"
 
@@ -27,6 +27,7 @@ class CaptureRow(NamedTuple):
     tile_count: int
     content: str
     cache_key: str | None
+    kept_share: float | None = None
 
 
 class TileRow(NamedTuple):
@@ -85,6 +86,10 @@ TABLES: dict[str, type[tuple[Any, ...]]] = {
     "splits": SplitRow,
     "shards": ShardRow,
 }
+
+
+NEW_IN_FORMAT_2 = {"captures": ("kept_share",)}
+"""Columns that format 1 lacks. There, a column of such a name is the user's own."""
 
 
 class Notice(BaseModel):

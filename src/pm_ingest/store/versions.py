@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pm_ingest.errors import DatasetError
-from pm_ingest.store.records import FORMAT_VERSION, TABLES, Manifest
+from pm_ingest.store.records import FORMAT_VERSION, NEW_IN_FORMAT_2, TABLES, Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -57,10 +57,15 @@ class Version:
         except (FileNotFoundError, pa.ArrowInvalid) as error:
             raise DatasetError(f"{path}: missing or damaged ({error}); restore it") from None
 
+    def own_columns(self, name: str) -> list[str]:
+        """The columns of a table that pm-ingest wrote, as against the user's own."""
+        lacking = NEW_IN_FORMAT_2.get(name, ()) if self.manifest.format_version == 1 else ()
+        return [column for column in TABLES[name].__annotations__ if column not in lacking]
+
     def rows(self, row_type: type[Row]) -> list[Row]:
         """A table as rows of its type in `records`."""
         name = next(name for name, kind in TABLES.items() if kind is row_type)
-        table = self.table(name, row_type._fields)  # type: ignore[attr-defined]
+        table = self.table(name, self.own_columns(name))
         return list(map(row_type, *(column.to_pylist() for column in table.columns)))
 
 

@@ -1,6 +1,5 @@
 """The FluorCam adapter: what the tiles will hold, and which files give it."""
 
-import posixpath
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -10,7 +9,6 @@ import numpy as np
 from pm_ingest.config.profile import load_profile
 from pm_ingest.errors import BadFile, UsageError, did_you_mean
 from pm_ingest.formats.images import decode_class_ids
-from pm_ingest.formats.tables import TABLE_SUFFIXES
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import stops_of
 from pm_ingest.instruments.adapter import Adapter
@@ -23,7 +21,7 @@ from pm_ingest.instruments.capture import (
 from pm_ingest.instruments.fluorcam import pseudocolour
 from pm_ingest.instruments.fluorcam.files import SEQUENCE, sort_images
 from pm_ingest.instruments.fluorcam.frames import Frame, parse_window, read_frame, read_sequence
-from pm_ingest.instruments.fluorcam.joining import TableFile, join_tables
+from pm_ingest.instruments.fluorcam.joining import join_tables
 from pm_ingest.instruments.fluorcam.names import Vocabulary
 from pm_ingest.instruments.fluorcam.numeric import numeric_capture, require_alike
 from pm_ingest.instruments.fluorcam.parameters import (
@@ -35,9 +33,9 @@ from pm_ingest.instruments.fluorcam.parameters import (
 from pm_ingest.instruments.fluorcam.planning import Planner
 from pm_ingest.instruments.fluorcam.recipe import FluorcamProfile, FluorcamRecipe
 from pm_ingest.instruments.fluorcam.review import flag_captures
-from pm_ingest.instruments.fluorcam.tables import read_areas
-from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of, suffix_of
-from pm_ingest.store.records import FileRow, Notice
+from pm_ingest.instruments.fluorcam.table_files import find_tables
+from pm_ingest.instruments.source import SourceFile, SourceTree, suffix_of
+from pm_ingest.store.records import Notice
 
 
 class FluorcamAdapter(Adapter):
@@ -74,21 +72,8 @@ class FluorcamAdapter(Adapter):
         captures, others = sort_images(source, self.vocabulary)
         found = Planner(self.recipe, self.asked_for, self.windows).plan(captures, settled)
         found.other_files += others
-        tables = []
-        for path in (path for path in source.files if suffix_of(path) in TABLE_SUFFIXES):
-            file = None
-            try:
-                file = source.read(path)
-                areas = read_areas(file.data, self.vocabulary, posixpath.basename(stem_of(path)))
-            except BadFile as error:
-                digest = file.checksum if file else None
-                found.other_files.append(FileRow(path, None, digest, "rejected", error.reason))
-                continue
-            if areas:
-                tables.append(TableFile(path, file.checksum, areas))
-            else:
-                reason = "no FluorCam parameter in it (if it is your sample sheet, use --sheet)"
-                found.other_files.append(FileRow(path, status="ignored", reason=reason))
+        tables, others = find_tables(source, self.vocabulary, self.recipe)
+        found.other_files += others
         without_pixels, notices = join_tables(found.plans, tables, self.vocabulary)
         found.plans += without_pixels
         found.notices += notices

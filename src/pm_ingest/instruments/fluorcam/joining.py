@@ -2,21 +2,14 @@
 
 import posixpath
 from collections import defaultdict
-from dataclasses import dataclass
 
 from pm_ingest.instruments.capture import CapturePlan
 from pm_ingest.instruments.fluorcam.names import Vocabulary
+from pm_ingest.instruments.fluorcam.table_files import TableFile
 from pm_ingest.instruments.fluorcam.tables import Area
 from pm_ingest.instruments.source import stem_of
-from pm_ingest.samples.identify import loose_key
+from pm_ingest.samples.identity import loose_key
 from pm_ingest.store.records import Notice
-
-
-@dataclass
-class TableFile:
-    path: str
-    checksum: str
-    areas: list[Area]
 
 
 def _folders_above(path: str) -> list[str]:

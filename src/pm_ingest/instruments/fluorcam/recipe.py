@@ -6,16 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from pm_ingest.config.options import Interval, Names, Pairs, TileShape
+from pm_ingest.config.options import ASSIGNMENT, RUN, Interval, Names, Pairs, TileShape, option
 from pm_ingest.config.profile import Profile
-from pm_ingest.config.recipe import (
-    ASSIGNMENT,
-    RUN,
-    MaskedRecipe,
-    ScaleName,
-    option,
-    with_default,
-)
+from pm_ingest.config.recipe import MaskedRecipe, with_default
+from pm_ingest.config.sheets import ScaleName
 
 
 class FluorcamRecipe(MaskedRecipe):

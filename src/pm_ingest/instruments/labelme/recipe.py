@@ -4,8 +4,8 @@ from typing import Literal
 
 from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.config.duplicates import DuplicateSettings
-from pm_ingest.config.options import TileShape
-from pm_ingest.config.recipe import Fraction, Recipe, option, with_default
+from pm_ingest.config.options import Fraction, TileShape, option
+from pm_ingest.config.recipe import Recipe, with_default
 
 
 class LabelmeRecipe(DuplicateSettings, AnnotationSettings, Recipe):

@@ -1,28 +1,25 @@
 """The photos adapter: each photo is a capture, and gives one image."""
 
-import posixpath
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
-from pm_ingest.formats.photos import PHOTO_SUFFIXES, Photo, open_photo, orient
+from pm_ingest.formats.photos import Photo, open_photo, orient
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.imaging.tiling import foreground_of
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, photo_layout
-from pm_ingest.instruments.phone_names import unedited_id
-from pm_ingest.instruments.photos.class_folders import classes_of
 from pm_ingest.instruments.photos.leaf_isolation import has_busy_backdrop, isolate_leaf
 from pm_ingest.instruments.photos.leaf_pose import pose_leaf, pose_scale
 from pm_ingest.instruments.photos.lesions import find_lesions
+from pm_ingest.instruments.photos.planning import plan_photos
 from pm_ingest.instruments.photos.recipe import PhotosRecipe
-from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of, suffix_of
+from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.store.checksums import checksum_of_arrays
-from pm_ingest.store.records import FileRow, Notice
+from pm_ingest.store.records import Notice
 
 _WORKING_SIDE = 1500  # enough for a leaf two thirds as long as the photo to fill 1024 pixels
 
@@ -31,28 +28,8 @@ class PhotosAdapter(Adapter):
     recipe: PhotosRecipe
 
     def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
-        paths = [path for path in source.files if suffix_of(path) in PHOTO_SUFFIXES]
-        stems = Counter(map(stem_of, paths))
-        masks = {p for p in paths if p.endswith("_mask.png") and p[: -len("_mask.png")] in stems}
-        paths = [path for path in paths if path not in masks]
-        classes = classes_of(set(map(posixpath.dirname, paths)), self.recipe)
         lesion = ("lesion",) * self.recipe.estimate_severity
-        found = Discovery(photo_layout(("background", "leaf", *lesion)), [])
-        found.other_files += [FileRow(p, status="ignored", reason="a photo's mask") for p in masks]
-        filed = {path: (_name_of(path), classes.get(posixpath.dirname(path))) for path in paths}
-        classes_with = Counter(name for name, _ in {(n.casefold(), c) for n, c in filed.values()})
-        for path, (name, label) in filed.items():
-            stem, is_reused = stem_of(path), classes_with[name.casefold()] > 1
-            sample_id = f"{label}/{name}" if label and is_reused else name
-            # IMG_1.HEIC beside IMG_1.JPG: two captures of one leaf.
-            plan = CapturePlan(path if stems[stem] > 1 else stem, sample_id, {"photo": path})
-            plan.label, plan.copy_of = label, unedited_id(stem)
-            found.plans.append(plan)
-        if classes and self.recipe.class_folders == "auto":
-            message = "Folders read as classes (if they are not, add --class-folders no)"
-            names = [", ".join(sorted(set(classes.values())))]
-            found.notices.append(Notice(kind="class_folders", message=message, items=names))
-        return found
+        return plan_photos(source, self.recipe, photo_layout(("background", "leaf", *lesion)))
 
     def read(
         self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
@@ -105,7 +82,3 @@ class PhotosAdapter(Adapter):
             "`pm-ingest export --format sheet` writes it as a sample sheet"
         )
         return [Notice(kind="estimated_severity", message=message)]
-
-
-def _name_of(path: str) -> str:
-    return posixpath.basename(stem_of(path))

@@ -51,6 +51,6 @@ def _sheet_disowns(names: set[str], recipe: PhotosRecipe) -> bool:
     """Where a sheet scores the leaves in other terms, the folders are not their classes."""
     if not recipe.sheet:
         return False
-    sheet = read_sheet(recipe.sheet, recipe.severity_unit)
+    sheet = read_sheet(recipe.sheet, recipe)
     labels = {str(row.values.get("label", "")).casefold() for row in sheet.rows}
     return sheet.has_scores and names.isdisjoint(labels)

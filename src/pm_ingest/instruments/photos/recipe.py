@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import field_validator, model_validator
 
 from pm_ingest.config.duplicates import DuplicateSettings
-from pm_ingest.config.options import Names, TileShape
-from pm_ingest.config.recipe import ASSIGNMENT, MaskedRecipe, option, with_default
+from pm_ingest.config.options import ASSIGNMENT, Names, TileShape, option
+from pm_ingest.config.recipe import MaskedRecipe, with_default
 
 
 class PhotosRecipe(DuplicateSettings, MaskedRecipe):

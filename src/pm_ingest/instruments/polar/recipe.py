@@ -16,9 +16,9 @@ from pydantic import (
 
 from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.config.limits import MAX_FRAME_PIXELS
-from pm_ingest.config.options import Names, Repeated
+from pm_ingest.config.options import RUN, Names, Repeated, option
 from pm_ingest.config.profile import Profile
-from pm_ingest.config.recipe import RUN, MaskedRecipe, Recipe, option
+from pm_ingest.config.recipe import MaskedRecipe, Recipe
 from pm_ingest.errors import did_you_mean
 
 CHANNEL_UNITS = {

@@ -1,0 +1,40 @@
+"""Sorting photos into captures, by their names and folders."""
+
+import posixpath
+from collections import Counter
+
+from pm_ingest.formats.photos import PHOTO_SUFFIXES
+from pm_ingest.instruments.capture import CapturePlan, Discovery, Layout
+from pm_ingest.instruments.phone_names import unedited_id
+from pm_ingest.instruments.photos.class_folders import classes_of
+from pm_ingest.instruments.photos.recipe import PhotosRecipe
+from pm_ingest.instruments.source import SourceTree, stem_of, suffix_of
+from pm_ingest.store.records import FileRow, Notice
+
+
+def plan_photos(source: SourceTree, recipe: PhotosRecipe, layout: Layout) -> Discovery:
+    paths = [path for path in source.files if suffix_of(path) in PHOTO_SUFFIXES]
+    stems = Counter(map(stem_of, paths))
+    masks = {p for p in paths if p.endswith("_mask.png") and p[: -len("_mask.png")] in stems}
+    paths = [path for path in paths if path not in masks]
+    classes = classes_of(set(map(posixpath.dirname, paths)), recipe)
+    found = Discovery(layout, [])
+    found.other_files += [FileRow(p, status="ignored", reason="a photo's mask") for p in masks]
+    filed = {path: (_name_of(path), classes.get(posixpath.dirname(path))) for path in paths}
+    classes_with = Counter(name for name, _ in {(n.casefold(), c) for n, c in filed.values()})
+    for path, (name, label) in filed.items():
+        stem, is_reused = stem_of(path), classes_with[name.casefold()] > 1
+        sample_id = f"{label}/{name}" if label and is_reused else name
+        # IMG_1.HEIC beside IMG_1.JPG: two captures of one leaf.
+        plan = CapturePlan(path if stems[stem] > 1 else stem, sample_id, {"photo": path})
+        plan.label, plan.copy_of = label, unedited_id(stem)
+        found.plans.append(plan)
+    if classes and recipe.class_folders == "auto":
+        message = "Folders read as classes (if they are not, add --class-folders no)"
+        names = [", ".join(sorted(set(classes.values())))]
+        found.notices.append(Notice(kind="class_folders", message=message, items=names))
+    return found
+
+
+def _name_of(path: str) -> str:
+    return posixpath.basename(stem_of(path))

@@ -1,0 +1,35 @@
+"""What is known of the leaf in one capture."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+Value = str | float
+
+
+@dataclass(slots=True)
+class Identity:
+    """One capture, as its user describes it."""
+
+    capture_id: str
+    sample_id: str
+    file_paths: Sequence[str] = ()
+    occasion: str | None = None
+    values: dict[str, Value] = field(default_factory=dict)
+    """From pattern and sheet: severity, label, split, exclude and the user's own columns."""
+
+    is_named: bool = False
+    """Whether the user's pattern or sheet gave the sample id, so that it is no guess."""
+
+    @property
+    def folder(self) -> str:
+        return self.occasion or posixpath.dirname(self.capture_id)
+
+
+def loose_key(name: Value) -> str:
+    """Equal for names that differ only in case, slashes, or the zeros that Excel drops."""
+    text = str(name).strip().replace("\\", "/").removeprefix("./").casefold()
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        return (text.rstrip("0").rstrip(".") if "." in text else text).lstrip("0") or "0"
+    return text
