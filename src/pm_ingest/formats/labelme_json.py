@@ -64,19 +64,19 @@ class NotAnAnnotation(BadFile):
 Model = TypeVar("Model", bound=ImageReference)
 
 
-def read_annotation(data: bytes) -> Annotation:
-    return _read(Annotation, data)
+def read_annotation(data: bytes, encoding: str | None = None) -> Annotation:
+    return _read(Annotation, data, encoding)
 
 
-def read_image_reference(data: bytes) -> ImageReference:
-    return _read(ImageReference, data)
+def read_image_reference(data: bytes, encoding: str | None = None) -> ImageReference:
+    return _read(ImageReference, data, encoding)
 
 
 def _read(model: type[Model], data: bytes) -> Model:
     # Detecting the encoding of megabytes of embedded image would take longer than all the rest.
     is_plain = data.isascii() and b"\0" not in data[:4]
     try:
-        return model.model_validate_json(data if is_plain else decode_text(data))
+        return model.model_validate_json(data if is_plain else decode_text(data, encoding))
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]
         if problem["type"] == "json_invalid":

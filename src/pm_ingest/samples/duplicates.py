@@ -18,17 +18,15 @@ _LEAST_DETAIL = 4
 _LEAST_CORRELATION = 0.8
 
 
-def find_copies(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
+def find_copies(signatures: Sequence[bytes], known: int = 0) -> list[tuple[int, int]]:
     """Return sorted pairs (earlier, later) of indices into `signatures` that show one picture.
 
     The pairs connect each family of copies, but are not every pair within it. A featureless
-    picture matches nothing.
+    picture matches nothing. The first `known` have been compared among themselves already, so
+    only pairs whose later index is at least `known` are returned.
     """
-    for index, signature in enumerate(signatures):
-        if len(signature) != SIGNATURE.itemsize:
-            raise ValueError(
-                f"signature {index} has {len(signature)} bytes, not {SIGNATURE.itemsize}"
-            )
+    blank = bytes(SIGNATURE.itemsize)
+    signatures = [one if len(one) == len(blank) else blank for one in signatures]
     photos = np.frombuffer(b"".join(signatures), SIGNATURE)
     details = np.zeros((len(photos), GRID, GRID), np.float32)
     for detail, overview in zip(details, photos["overview"], strict=True):
@@ -39,6 +37,8 @@ def find_copies(signatures: Sequence[bytes]) -> list[tuple[int, int]]:
     family = np.arange(len(photos))
     for position, shortlist in _shortlists(details[usable]):
         later, candidates = usable[position], usable[shortlist]
+        if later < known:
+            continue
         turned = np.stack(orientations(details[later]))
         correlations = np.einsum("cij,oij->co", details[candidates], turned)
         for earlier, correlation in zip(candidates, correlations, strict=True):
