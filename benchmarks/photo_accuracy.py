@@ -10,12 +10,14 @@ import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 # Idle BLAS threads spin, which would count as CPU time. This must precede NumPy's import.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.signature import photo_signature
@@ -29,6 +31,7 @@ from pm_ingest.simulate.leaf_photo import Colour, LeafPhoto, simulate_leaf_photo
 SEVERITIES_PCT = (0, 1, 3, 5, 10, 20, 35, 50, 65, 80)
 THRESHOLDS = (0.8, 0.9, 1.0, 1.1, 1.25)
 FIRST_SEED = 2000  # the methods were tuned on lower seeds
+RANDOM = np.random.default_rng(0)
 THIN_MILDEW: Colour = (185, 195, 180)
 
 
@@ -118,15 +121,43 @@ def shrunk(rgb: Array, width: int) -> Array:
     return cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
 
 
+def turned(rgb: Array, degrees: float, **options: Any) -> Array:
+    return resaved(
+        np.asarray(Image.fromarray(rgb).rotate(degrees, Image.Resampling.BILINEAR, **options)), 85
+    )
+
+
+def cropped(rgb: Array) -> Array:
+    """Nine tenths of the width and height, from anywhere."""
+    rows, cols = rgb.shape[:2]
+    top, left = RANDOM.integers(rows // 10 + 1), RANDOM.integers(cols // 10 + 1)
+    return resaved(rgb[top : top + rows * 9 // 10, left : left + cols * 9 // 10], 85)
+
+
+def shifted(rgb: Array) -> Array:
+    return turned(
+        rgb, 0, translate=tuple((RANDOM.uniform(-0.1, 0.1, 2) * rgb.shape[1::-1]).round())
+    )
+
+
 EDITS: dict[str, Callable[[Array], Array]] = {
     "flipped": lambda rgb: cv2.flip(rgb, 1),
-    "turned": lambda rgb: cv2.rotate(rgb, cv2.ROTATE_90_CLOCKWISE),
+    "quarter turn": lambda rgb: cv2.rotate(rgb, cv2.ROTATE_90_CLOCKWISE),
     "shrunk to 256": lambda rgb: resaved(shrunk(rgb, 256), 85),
     "20% brighter": lambda rgb: cv2.convertScaleAbs(rgb, alpha=1.2),
     "40% brighter": lambda rgb: cv2.convertScaleAbs(rgb, alpha=1.4),
     "JPEG quality 50": lambda rgb: resaved(rgb, 50),
+    "any angle, corners cut": lambda rgb: turned(rgb, RANDOM.uniform(0, 360)),
+    "any angle, larger canvas": lambda rgb: turned(
+        rgb, RANDOM.uniform(0, 360), expand=True, fillcolor="white"
+    ),
+    "shifted": shifted,
+    "cropped": cropped,
     "combined": lambda rgb: resaved(
-        cv2.convertScaleAbs(np.rot90(shrunk(rgb, 512)), alpha=1.15), 75
+        cv2.convertScaleAbs(
+            cropped(turned(shrunk(rgb, 512)[::-1], RANDOM.uniform(-20, 20))), alpha=1.15
+        ),
+        75,
     ),
 }
 
@@ -144,6 +175,11 @@ def report_copies(name: str, photos: Iterable[Array]) -> None:
         pairs = find_copies(sources + signatures)
         right = sum(later == earlier + count for earlier, later in pairs)
         print(f"  {edit}: {right} of {count} copies found, {len(pairs) - right} wrong joins")
+
+
+def mottled_leaf() -> Array:
+    mottle = cv2.resize(RANDOM.uniform(0.6, 1.4, (12, 16)), (64, 48))
+    return (mottle[..., None] * (70, 120, 45)).astype(np.uint8)
 
 
 def report_comparison_time(name: str, signatures: list[bytes]) -> None:
@@ -174,16 +210,20 @@ def main() -> None:
     for name in ("wheat_leaf.jpg", "leaf_on_paper.jpg"):
         report_times(samples / "phone" / name)
 
-    report_copies("coffee", map(read, coffee))
+    report_copies(
+        "coffee, held out", (read(path, cv2.IMREAD_REDUCED_COLOR_4) for path in coffee[1::2])
+    )
+    wheat = [*sorted(samples.glob("wheat-leaves/*")), samples / "phone/wheat_leaf.jpg"]
+    report_copies("wheat", (read(path, cv2.IMREAD_REDUCED_COLOR_4) for path in wheat))
+    report_copies("close-ups", map(read, sorted(samples.glob("class-folders/*/*"))))
     look_alikes = (
-        simulate_leaf_photo(FIRST_SEED + index, severity, scene_seed=FIRST_SEED + index // 50).rgb
+        simulate_leaf_photo(
+            FIRST_SEED + index, severity, (480, 640), scene_seed=FIRST_SEED + index // 50
+        ).rgb
         for index, severity in enumerate(10 * SEVERITIES_PCT)
     )
     report_copies("simulated look-alikes", look_alikes)
-    rng = np.random.default_rng(0)
-    different = [
-        photo_signature(rng.integers(0, 256, (24, 24, 3), np.uint8)) for _ in range(10_000)
-    ]
+    different = [photo_signature(mottled_leaf()) for _ in range(10_000)]
     report_comparison_time("10,000 different pictures", different)
     report_comparison_time("10 pictures, 1,000 times each", different[:10] * 1000)
 

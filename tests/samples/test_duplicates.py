@@ -7,14 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from kit import SAMPLES, needs_samples
+from PIL import Image
 
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.samples.duplicates import find_copies
 from pm_ingest.simulate.leaf_photo import simulate_leaf_photo
-
-SAMPLES = Path(__file__).parents[3] / "shared/samples"
-needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the real samples are absent")
 
 
 def copies_among(photos: Iterable[Array]) -> list[tuple[int, int]]:
@@ -34,7 +33,24 @@ def noise(seed: int) -> Array:
     return np.random.default_rng(seed).integers(0, 256, (64, 96, 3), dtype=np.uint8)
 
 
-EDITS: dict[str, Callable[[Array], Array]] = {
+def turned(rgb, degrees, **options):
+    return np.asarray(Image.fromarray(rgb).rotate(degrees, Image.BILINEAR, **options))
+
+
+def cropped(rgb):
+    return rgb[len(rgb) // 10 :, : rgb.shape[1] * 9 // 10]
+
+
+MOVES = {
+    "turned, with black corners": lambda rgb: resaved(turned(rgb, 17)),
+    "turned, on a larger canvas": lambda rgb: turned(rgb, 230, expand=True, fillcolor="white"),
+    "shifted": lambda rgb: turned(rgb, 0, translate=(rgb.shape[1] // 14, -len(rgb) // 12)),
+    "cropped": cropped,
+    "mirrored, turned, cropped and darkened": lambda rgb: cv2.convertScaleAbs(
+        cropped(turned(np.fliplr(rgb), -12)), alpha=0.85
+    ),
+}
+EDITS: dict[str, Callable[[Array], Array]] = MOVES | {
     "mirrored": np.fliplr,
     "flipped": np.flipud,
     "quarter turn": np.rot90,
@@ -65,8 +81,24 @@ def test_a_copy_joins_its_source_and_no_look_alike(edit: str, look_alikes: list[
     assert copies_among([*look_alikes, *copies]) == [(0, 12), (5, 13)]
 
 
-def test_flat_shapes_differ_by_place_or_colour() -> None:
-    def drawing(left: int, colour: tuple[int, int, int]) -> Array:
+def test_pairs_among_the_known_are_not_sought_again(look_alikes):
+    first, second = look_alikes[:2]
+    photos = [
+        first,
+        np.fliplr(first),
+        cropped(first),
+        second,
+        turned(second, 40),
+        np.flipud(second),
+    ]
+    signatures = [photo_signature(photo) for photo in photos]
+    assert [later for _, later in find_copies(signatures)] == [1, 2, 4, 5]
+    assert sorted(later for _, later in find_copies(signatures, known=4)) == [4, 5]
+    assert find_copies(signatures, known=6) == []
+
+
+def test_flat_shapes_differ_by_place_or_colour():
+    def drawing(left, colour):
         rgb = np.full((200, 300, 3), 230, np.uint8)
         rgb[30:90, left : left + 50] = colour
         return rgb
@@ -102,8 +134,10 @@ def test_a_large_family_is_connected_by_few_pairs_in_little_memory() -> None:
 
 def test_signatures_are_small_and_checked() -> None:
     signature = photo_signature(noise(0))
-    assert len(signature) <= 3072
-    assert find_copies([signature[:10], signature[:10]]) == []
+    assert len(signature) <= 4096
+    assert find_copies([signature, signature]) == [(0, 1)]
+    for unknown in (signature[:10], b"", b"\xff" + signature[1:]):
+        assert find_copies([unknown, unknown, signature]) == []
     with pytest.raises(ValueError, match="expected uint8 RGB"):
         photo_signature(noise(0)[..., 0])
 
@@ -122,6 +156,16 @@ def test_real_leaves_on_one_backdrop_are_left_apart() -> None:
     paths = sorted((SAMPLES / "coffee-leaves").glob("*.jpg"))
     assert len(paths) == 40
     assert copies_among(read(path, cv2.IMREAD_REDUCED_COLOR_4) for path in paths) == []
+
+
+@needs_samples
+@pytest.mark.parametrize("move", MOVES)
+def test_real_moved_copies_join_their_own_leaf(move):
+    paths = sorted(SAMPLES.glob("coffee-leaves/*"))[::3] + sorted(SAMPLES.glob("wheat-leaves/*"))
+    leaves = [read(path, cv2.IMREAD_REDUCED_COLOR_4) for path in paths]
+    pairs = copies_among([*leaves, *map(MOVES[move], leaves)])
+    assert all(later == earlier + len(leaves) for earlier, later in pairs)
+    assert len(pairs) >= 0.9 * len(leaves)
 
 
 @needs_samples

@@ -29,7 +29,7 @@ _MOVED_CELL = np.argsort(
 )
 
 
-def is_copy(first: np.void, second: np.void, orientation: int) -> bool:
+def is_copy(first: Array, second: Array, orientation: int) -> bool:
     """Whether `second`, in that one of its `orientations`, is `first` in other tones."""
     moved = _MOVED_CELL[orientation, second["cells"]]
     in_first, in_second = np.nonzero(first["cells"][:, None] == moved)

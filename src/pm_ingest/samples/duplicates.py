@@ -1,4 +1,8 @@
-"""Find the photos that are flipped, turned, shrunk, brightened or re-saved copies of others."""
+"""Find the photos that are copies of others.
+
+Flipped, shrunk, brightened or re-saved copies are found by the whole frame, whatever it shows.
+Turned, shifted or cropped ones are found by the markings of their leaf.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,8 +10,9 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.signature import GRID, SIGNATURE
+from pm_ingest.imaging.signature import GRID, SIGNATURE, VERSION
 from pm_ingest.samples.copy_check import is_copy, orientations
+from pm_ingest.samples.moved_copies import like_landmarks, same_markings
 
 # Each photo is checked against this many of the earlier photos, those that resemble it most.
 _SHORTLIST = 6
@@ -16,40 +21,57 @@ _BATCH = 256
 # In grey levels. Below this, an overview shows only lighting and noise.
 _LEAST_DETAIL = 4
 _LEAST_CORRELATION = 0.8
+# A symmetric outline fits about equally well in several orientations.
+_ABOUT_EQUAL = 0.01
 
 
 def find_copies(signatures: Sequence[bytes], known: int = 0) -> list[tuple[int, int]]:
     """Return sorted pairs (earlier, later) of indices into `signatures` that show one picture.
 
     The pairs connect each family of copies, but are not every pair within it. A featureless
-    picture matches nothing. The first `known` have been compared among themselves already, so
-    only pairs whose later index is at least `known` are returned.
+    picture matches nothing, nor does a signature of another version. The first `known` have been
+    compared among themselves already, so only pairs with a later index are sought.
     """
+    if known >= len(signatures):
+        return []
     blank = bytes(SIGNATURE.itemsize)
-    signatures = [one if len(one) == len(blank) else blank for one in signatures]
-    photos = np.frombuffer(b"".join(signatures), SIGNATURE)
-    details = np.zeros((len(photos), GRID, GRID), np.float32)
-    for detail, overview in zip(details, photos["overview"], strict=True):
-        detail[:] = _detail(overview)
-    usable = np.flatnonzero(details.any(axis=(1, 2)))
-
+    readable = (
+        one if len(one) == len(blank) and one[0] == VERSION else blank for one in signatures
+    )
+    photos = np.frombuffer(b"".join(readable), SIGNATURE)
+    markings = photos["markings"]
     pairs = []
     family = np.arange(len(photos))
-    for position, shortlist in _shortlists(details[usable]):
+
+    def join(earlier: int, later: int) -> None:
+        pairs.append((earlier, later))
+        family[family == family[later]] = family[earlier]
+
+    for earlier, later, way in _like_frames(photos["overview"], known):
+        if family[earlier] != family[later] and is_copy(photos[earlier], photos[later], way):
+            join(earlier, later)
+    for earlier, later, move in like_landmarks(markings, known):
+        if family[earlier] != family[later] and same_markings(
+            markings[earlier], markings[later], move
+        ):
+            join(earlier, later)
+    return sorted(pairs)
+
+
+def _like_frames(overviews: Array, known: int) -> Iterator[tuple[int, int, int]]:
+    """Yield (earlier, later, which of the later one's `orientations`), for likely copies."""
+    details = np.zeros(overviews.shape, np.float32)
+    for detail, overview in zip(details, overviews, strict=True):
+        detail[:] = _detail(overview)
+    usable = np.flatnonzero(details.any(axis=(1, 2)))
+    descriptors = np.array([_descriptor(details[index]) for index in usable])
+    for position, shortlist in _shortlists(descriptors, int(np.searchsorted(usable, known))):
         later, candidates = usable[position], usable[shortlist]
-        if later < known:
-            continue
         turned = np.stack(orientations(details[later]))
         correlations = np.einsum("cij,oij->co", details[candidates], turned)
-        for earlier, correlation in zip(candidates, correlations, strict=True):
-            if family[earlier] == family[later]:
-                continue
-            # A symmetric outline fits about equally well in several orientations.
-            likely = np.flatnonzero(correlation > max(_LEAST_CORRELATION, correlation.max() - 0.01))
-            if any(is_copy(photos[earlier], photos[later], int(way)) for way in likely):
-                pairs.append((int(earlier), int(later)))
-                family[family == family[later]] = family[earlier]
-    return sorted(pairs)
+        least = np.maximum(_LEAST_CORRELATION, correlations.max(axis=1) - _ABOUT_EQUAL)
+        for candidate, way in np.argwhere(correlations > least[:, None]):
+            yield int(candidates[candidate]), int(later), int(way)
 
 
 def _detail(overview: Array) -> Array:
@@ -75,11 +97,10 @@ def _descriptor(detail: Array) -> Array:
     return descriptor
 
 
-def _shortlists(details: Array) -> Iterator[tuple[int, Array]]:
-    """Yield each index but the first, with the earlier ones that resemble it most, best first."""
-    descriptors = np.array([_descriptor(detail) for detail in details])
+def _shortlists(descriptors: Array, first: int) -> Iterator[tuple[int, Array]]:
+    """Yield each index from `first`, with the earlier ones that resemble it most, best first."""
     half_lengths = np.square(descriptors).sum(axis=-1) / 2
-    for start in range(1, len(details), _BATCH):
+    for start in range(max(first, 1), len(descriptors), _BATCH):
         stop = start + _BATCH
         distances = half_lengths[:stop] - descriptors[start:stop] @ descriptors[:stop].T
         for later, row in enumerate(distances, start):

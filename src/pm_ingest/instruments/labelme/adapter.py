@@ -29,6 +29,7 @@ from pm_ingest.store.records import FileRow, Notice
 
 class LabelmeAdapter(Adapter):
     recipe: LabelmeRecipe
+    revision = 2
 
     def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
         _add_companions(source)

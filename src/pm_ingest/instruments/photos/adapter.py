@@ -26,6 +26,7 @@ _WORKING_SIDE = 1500  # enough for a leaf two thirds as long as the photo to fil
 
 class PhotosAdapter(Adapter):
     recipe: PhotosRecipe
+    revision = 2
 
     def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
         lesion = ("lesion",) * self.recipe.estimate_severity
