@@ -10,10 +10,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from pm_ingest.errors import IngestError
@@ -21,7 +22,10 @@ from pm_ingest.errors import IngestError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_QUEUED_PER_WORKER = 32
+
 _may_fork = False
+_progress_stream: TextIO | None = None
 _inherited: list[Callable[[int], Any]] = []
 
 
@@ -35,26 +39,51 @@ def prefer_processes() -> None:
     tqdm.monitor_interval = 0  # or it would start a thread
 
 
+def show_progress_on(stream: TextIO) -> None:
+    """For a command whose standard error no longer leads straight to the terminal."""
+    global _progress_stream
+    _progress_stream = stream
+
+
 def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], title: str, workers: int
 ) -> Iterator[Result]:
     """Apply `work`, yielding in order while the workers go on."""
     with (
+        _libraries_on_one_thread(),
         _pool(lambda index: work(items[index]), min(workers, len(items))) as submit,
-        tqdm(desc=title, total=len(items), leave=False, disable=None, delay=0.5) as bar,
+        tqdm(
+            desc=title,
+            total=len(items),
+            file=_progress_stream,
+            leave=False,
+            disable=None,
+            delay=0.5,
+        ) as bar,
     ):
         pending: deque[Any] = deque()
         for index in range(len(items)):
             pending.append(submit(index))
-            while len(pending) > (32 * workers if index + 1 < len(items) else 0):
+            is_last = index + 1 == len(items)
+            while len(pending) > (0 if is_last else _QUEUED_PER_WORKER * workers):
                 yield pending.popleft().result()
                 bar.update()
 
 
 @contextmanager
-def _pool(work: Callable[[int], Any], workers: int) -> Iterator[Callable[[int], Any]]:
+def _libraries_on_one_thread() -> Iterator[None]:
+    """The captures are the parallel work. On Windows, BLAS's threads can crash beside ours."""
     opencv_threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)  # the captures are the parallel work
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(opencv_threads)
+
+
+@contextmanager
+def _pool(work: Callable[[int], Any], workers: int) -> Iterator[Callable[[int], Any]]:
     # Once glibc has freed a block this large, it reuses smaller ones, and does not fetch each
     # frame's memory afresh from the system. The block is never touched, so it costs nothing.
     np.empty(30 * 2**20, np.uint8)
@@ -73,7 +102,6 @@ def _pool(work: Callable[[int], Any], workers: int) -> Iterator[Callable[[int], 
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(opencv_threads)
 
 
 def _start(work: Callable[[int], Any]) -> None:

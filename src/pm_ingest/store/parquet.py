@@ -1,7 +1,7 @@
 """Rows to Parquet.
 
-Columns are built from buffers because `pyarrow.array` imports pandas, which takes as long as
-ingesting thirty leaves.
+Columns are built from buffers because `pyarrow.array` imports pandas. That takes 0.2 s, and so
+slows the ingest of a trial of 94 leaves by more than a tenth.
 """
 
 import itertools

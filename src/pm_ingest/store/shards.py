@@ -4,6 +4,7 @@ import io
 import math
 import mmap
 import struct
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,6 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 import xxhash
-from zlib_ng import zlib_ng
 
 from pm_ingest.errors import DatasetError
 from pm_ingest.imaging.arrays import Array
@@ -24,8 +24,9 @@ from pm_ingest.store.writing import move_into_place, scratch_path
 
 SHARD_DAMAGE = (FileNotFoundError, zipfile.BadZipFile, zlib.error, KeyError, ValueError)
 
-# The same checksum, ten times as fast. With zlib's, it is an eighth of an ingest's time.
-zipfile.crc32 = zlib_ng.crc32  # type: ignore[attr-defined]
+# Copies of one photo give one shard. On Windows, a thread that renamed its own over another's
+# would fail, or fail the thread that has the other open.
+_ONE_RENAME_AT_A_TIME = threading.Lock()
 
 _ALIGNMENT = 64
 _LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of name and extra field
@@ -66,10 +67,11 @@ def write_shard(
     digest = stream.digest.hexdigest()
     shard = ShardRow(f"shards/{digest[:2]}/{digest}.npz", digest, stream.length)
     if root and scratch:
-        if is_intact(root, shard):  # a reader may have it mapped, so it is left alone
-            scratch.unlink()
-        else:
-            move_into_place(scratch, root / shard.shard)
+        with _ONE_RENAME_AT_A_TIME:
+            if is_intact(root, shard):  # a reader may have it mapped, so it is left alone
+                scratch.unlink()
+            else:
+                move_into_place(scratch, root / shard.shard)
     return shard
 
 

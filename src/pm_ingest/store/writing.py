@@ -1,19 +1,27 @@
 """Changing a dataset safely: one writer at a time, and a version whole or absent."""
 
+import errno
 import logging
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_exponential
 
 from pm_ingest.store.checksums import checksum_of_file
 from pm_ingest.store.records import TABLES, Manifest
 from pm_ingest.store.versions import OUTPUT_MARKER, version_folder
+
+_OUR_SCRATCH = re.compile(r"[0-9a-f]{32}\.partial")
+_HELD_OPEN_ON_WINDOWS = (5, 32)  # access denied, sharing violation
+_RENAME_PATIENCE_SECONDS = 5
+_DISK_FAULTS = (errno.EIO, errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager
@@ -26,16 +34,26 @@ def writer_lock(root: Path) -> Iterator[None]:
     except Timeout:
         logging.getLogger("pm_ingest").warning("Waiting for another run to finish with %s", root)
         lock.acquire()
-    scratch = root / "tmp"
     try:
-        (root / OUTPUT_MARKER).touch()
-        scratch.mkdir(exist_ok=True)
+        (root / "tmp").mkdir(exist_ok=True)
         yield
     finally:
-        # Only what a run of ours began, in case the folder was the user's before.
-        for leftover in scratch.glob("*.partial"):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
-        lock.release()
+        try:
+            _clear_scratch(root)
+        finally:
+            lock.release()
+
+
+def _clear_scratch(root: Path) -> None:
+    """Delete only what `scratch_path` named, since the folder may have been the user's before."""
+    for leftover in root.glob("tmp/*.partial"):
+        if not _OUR_SCRATCH.fullmatch(leftover.name):
+            continue
+        with suppress(FileNotFoundError, PermissionError):  # if it is open, a later run gets it
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
 
 
 def scratch_path(root: Path) -> Path:
@@ -43,7 +61,14 @@ def scratch_path(root: Path) -> Path:
     return root / "tmp" / f"{uuid.uuid4().hex}.partial"
 
 
+@retry(
+    retry=retry_if_exception(lambda error: getattr(error, "winerror", 0) in _HELD_OPEN_ON_WINDOWS),
+    wait=wait_exponential(0.005, max=0.5),
+    stop=stop_after_delay(_RENAME_PATIENCE_SECONDS),
+    reraise=True,
+)
 def move_into_place(scratch: Path, target: Path) -> None:
+    """Rename. Windows refuses for as long as another worker or a virus scanner reads either."""
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch.replace(target)
 
@@ -55,7 +80,7 @@ def replacing(target: Path) -> Iterator[Path]:
     scratch = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         yield scratch
-        scratch.replace(target)
+        move_into_place(scratch, target)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -66,13 +91,19 @@ def sync_file(path: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make renames within `folder` survive a power cut. Windows has no such call."""
-    if os.name == "posix":
+    """Make renames within `folder` survive a power cut, where the system offers that.
+
+    Windows does not, nor do many network and cloud mounts, which each refuse in their own way.
+    """
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        if error.errno in _DISK_FAULTS:
+            raise
 
 
 def write_version(
@@ -98,5 +129,6 @@ def write_version(
         sync_folder(folder)
     target = version_folder(root, manifest.version)
     move_into_place(draft, target)
+    (root / OUTPUT_MARKER).touch()  # not before: a failed run must leave the folder in sight
     sync_folder(target.parent)
     sync_folder(root)
