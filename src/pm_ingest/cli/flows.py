@@ -57,8 +57,12 @@ def _flow_parameters(name: str, values: dict[str, Any]) -> tuple[Recipe, dict[st
     return settings, {"recipe": file, "options": options, "dask": dask, "report": report}
 
 
-def _unwind_on_sigterm() -> None:
-    """By default, SIGTERM would end this process before it has stopped its server."""
+def _prepare_for_prefect() -> None:
+    from pm_ingest.flows.console import hide_tracebacks
+    from pm_ingest.stages.workers import show_progress_on
+
+    show_progress_on(hide_tracebacks())
+    # By default, SIGTERM would end this process before it has stopped its server.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
 
 
@@ -72,7 +76,7 @@ def run(name: str, **values: Any) -> None:
     keys. The run is recorded on the server at PREFECT_API_URL, or else on a temporary one.
     """
     settings, parameters = _flow_parameters(name, values)
-    _unwind_on_sigterm()
+    _prepare_for_prefect()
 
     from pm_ingest.cli.summary_text import finish
     from pm_ingest.flows import ingest_flow
@@ -105,7 +109,7 @@ def serve(names: tuple[str, ...], host: str, port: int | None, **values: Any) ->
         if (out := settings.out.resolve()) in writers:
             raise UsageError(f"{writers[out]} and {name} both write {out}; give each its own out")
         writers[out] = name
-    _unwind_on_sigterm()
+    _prepare_for_prefect()
 
     from pm_ingest.cli.summary_text import echo_lines
     from pm_ingest.flows.schedule import Served, schedule_of, serve_recipes

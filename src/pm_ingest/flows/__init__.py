@@ -8,7 +8,8 @@ if TYPE_CHECKING:
 
 __all__ = ["ingest_flow"]
 
-# Prefect reports usage to its maker unless told otherwise, and reads these as it is imported.
+# Prefect reports usage to its maker unless told otherwise. It does so as it is imported and as a
+# flow is defined, and takes DO_NOT_TRACK from the environment alone, so this cannot wait.
 os.environ.setdefault("DO_NOT_TRACK", "1")
 os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")

@@ -31,7 +31,8 @@ Result = TypeVar("Result")
 _BATCHES_PER_THREAD = 3  # a task costs tens of milliseconds, but the last one should be short
 _LARGEST_BATCH = 64
 _CONNECT_SECONDS = 10
-_WORKER_SECONDS = 60
+_WORKER_SECONDS = 60  # for a first worker, or for a new one after the last was lost
+_CHECK_SECONDS = 5
 
 
 @dataclass
@@ -76,7 +77,7 @@ class Cluster:
                 name = f"{stage} {start + 1}-{start + len(batch)}"
                 call = named_task(name, _do) if self.reaches_server else _do
                 futures.append(self.client.submit(call, work(batch), pure=False))
-            return list(self.client.gather(futures))
+            return [self._result(future) for future in futures]
 
         try:
             # Batches that are tasks cannot sit within one, which would travel with each of them.
@@ -87,9 +88,30 @@ class Cluster:
                 "more memory or fewer threads. Finished work is kept"
             ) from None
         except (CancelledError, CommClosedError):
-            raise IngestError(
-                f"Dask at {self.address}: lost the scheduler; run again. Finished work is kept"
-            ) from None
+            raise self._lost_scheduler() from None
+
+    def _result(self, future: Any) -> Any:
+        """Dask itself would wait for ever on a cluster that has no workers left."""
+        while True:
+            try:
+                return future.result(timeout=_CHECK_SECONDS)
+            except TimeoutError:
+                if future.status == "error":  # the batch's own, as from a share
+                    raise
+            try:
+                self.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            except TimeoutError:
+                raise IngestError(
+                    f"Dask at {self.address} has had no worker for {_WORKER_SECONDS} s; start one "
+                    "and run again. Finished work is kept"
+                ) from None
+            except (OSError, AttributeError):  # a client that is reconnecting has no scheduler
+                raise self._lost_scheduler() from None
+
+    def _lost_scheduler(self) -> IngestError:
+        return IngestError(
+            f"Dask at {self.address}: lost the scheduler; run again. Finished work is kept"
+        )
 
 
 def _do(work: Callable[[], Result]) -> Result:

@@ -43,22 +43,22 @@ def ingest_flow(
         report: Write the HTML report of a new version.
     """
     tidy_logs()
-    settings, look = load_recipe(recipe, options), None
+    settings, state = load_recipe(recipe, options), None
     if scheduled:
         if settings.settle is None:
             settings = settings.model_copy(update={"settle": DEFAULT_SETTLE})
-        look = as_task("look for changes", look_at_source, settings)
-        if look.standing:
-            log_outcome(look.standing)
-            return _completed(look.standing)
+        state = as_task("look for changes", look_at_source, settings)
+        if state.last_summary:
+            log_outcome(state.last_summary)
+            return _completed(state.last_summary)
     try:
         summary = run_recipe(settings, partial(run_stages_as_tasks, dask=dask))
     except Refused as refusal:
         record_outcome(refusal.summary)
         raise
     record_outcome(summary)
-    if look:
-        remember_input(settings, look, summary)
+    if state:
+        remember_input(settings, state, summary)
     if report and summary.status == "published":
         _try_report(settings, summary)
     return _completed(summary)

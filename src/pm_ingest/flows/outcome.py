@@ -7,9 +7,9 @@ from pathlib import Path
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from pm_ingest.cli.summary_text import summary_lines
 from pm_ingest.errors import printable, some_of
 from pm_ingest.stages.summary import Summary
+from pm_ingest.stages.summary_text import summary_lines
 
 _MOST_ROWS = 1000
 _COLUMNS = 58
@@ -41,12 +41,12 @@ def record_outcome(summary: Summary) -> None:
     dataset = re.sub("[^a-z0-9]+", "-", Path(summary.dataset).name.lower()).strip("-") or "dataset"
     create_markdown_artifact(_verbatim(_lines(summary)), f"{dataset}-summary", "What this run did")
     if faults := _faults(summary):
-        shown = f" (the first {_MOST_ROWS} of {len(faults)})" * (len(faults) > _MOST_ROWS)
+        shown = f" (the first {_MOST_ROWS} of {len(faults)})" if len(faults) > _MOST_ROWS else ""
         create_table_artifact(faults[:_MOST_ROWS], f"{dataset}-rejected", f"Rejected files{shown}")
 
 
 def _lines(summary: Summary) -> list[str]:
-    refusal = [f"Nothing was published: {summary.error}"] * bool(summary.error)
+    refusal = [f"Nothing was published: {summary.error}"] if summary.error else []
     return [printable(line) for line in summary_lines(summary) + refusal]
 
 

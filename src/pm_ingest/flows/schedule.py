@@ -24,11 +24,11 @@ from prefect.runner import Runner
 from prefect.schedules import Cron, Interval, Schedule
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
-from tzlocal import get_localzone_name
 
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import UsageError
 from pm_ingest.flows.ingest import ingest_flow
+from pm_ingest.flows.time_zone import local_zone_name
 from pm_ingest.store.checksums import checksum_of_values
 
 _LONGEST_INTERVAL = 366 * 86_400
@@ -77,20 +77,12 @@ def schedule_of(name: str, recipe: Recipe) -> Schedule:
             "or give --every or --cron"
         )
     try:
-        return Cron(recipe.cron, timezone=_local_zone())
+        return Cron(recipe.cron, timezone=local_zone_name())
     except ValueError:
         raise UsageError(
             f"{name}: cron {recipe.cron!r} is no schedule; give minute, hour, day, month and "
             'weekday, as in "0 20 * * 1-5"'
         ) from None
-
-
-def _local_zone() -> str:
-    """Prefect would read a cron schedule in UTC."""
-    try:
-        return get_localzone_name() or "UTC"
-    except (LookupError, ValueError):
-        raise UsageError("this computer's time zone is unclear; set TZ, as in TZ=UTC") from None
 
 
 def serve_recipes(served: Sequence[Served], on_start: Callable[[], None]) -> None:

@@ -76,9 +76,14 @@ def _loss_explained(address: str) -> Iterator[None]:
         yield
     except IngestError:
         raise
-    except Exception:
+    except Exception as error:
         _require_answer(address)
-        raise
+        if isinstance(error, OSError):
+            raise
+        raise IngestError(
+            f"the flow failed unexpectedly ({type(error).__name__}: {error}). "
+            "Set PREFECT_LOGGING_LEVEL=DEBUG to see where"
+        ) from error
 
 
 def _is_no_link(record: logging.LogRecord) -> bool:
@@ -117,6 +122,7 @@ def _start(host: str, port: int, origin: str, with_ui: bool) -> subprocess.Popen
     bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ["no_proxy"] = ",".join(filter(None, [bypassed, httpx.URL(origin).host]))
     defaults = {
+        "PREFECT_SERVER_LOGGING_LEVEL": "ERROR",
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         # Prefect would let any web page that the user opens call the API.
@@ -124,7 +130,9 @@ def _start(host: str, port: int, origin: str, with_ui: bool) -> subprocess.Popen
         # Prefect would unpack its UI beside its code, where a user may not write.
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(get_current_settings().home / "pm-ingest-ui"),
     }
-    arguments = [host, str(port), str(os.getpid()), "ui" if with_ui else "temporary"]
+    arguments = [str(os.getpid()), "server", "start", "--host", host, "--port", str(port)]
+    if not with_ui:
+        arguments += ["--no-ui", "--no-scheduler", "--no-late-runs"]
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", "pm_ingest.flows.server_process", *arguments],
         env=defaults | dict(os.environ),

@@ -18,44 +18,44 @@ DEFAULT_SETTLE = 60.0
 
 
 @dataclass(frozen=True)
-class Look:
-    input: str | None
+class SourceState:
+    checksum: str | None
     """A checksum of the settings and all names, sizes and times. None while any file waits."""
-    standing: Summary | None = None
+    last_summary: Summary | None = None
     """What the last run said, if it had the same input and its version is still the latest."""
 
 
-def look_at_source(recipe: Recipe) -> Look:
+def look_at_source(recipe: Recipe) -> SourceState:
     require_source(recipe.source)
-    look = _look(recipe)
+    state = _look(recipe)
     settle = recipe.settle or 0
     # On a nightly schedule, files first seen now would otherwise wait until tomorrow.
-    if look.input is None and (recipe.every is None or recipe.every > settle):
+    if state.checksum is None and (recipe.every is None or recipe.every > settle):
         time.sleep(settle)
         return _look(recipe)
-    return look
+    return state
 
 
-def remember_input(recipe: Recipe, look: Look, summary: Summary) -> None:
+def remember_input(recipe: Recipe, state: SourceState, summary: Summary) -> None:
     """Note that this input gave this version. A torn or missing note costs one full run."""
-    if look.input and summary.status in ("published", "up_to_date"):
+    if state.checksum and summary.status in ("published", "up_to_date"):
         _note(recipe).parent.mkdir(exist_ok=True)
         said = summary.to_dict() | {"status": "up_to_date", "notices": []}
-        _note(recipe).write_text(json.dumps({look.input: said}))
+        _note(recipe).write_text(json.dumps({state.checksum: said}))
 
 
 def _note(recipe: Recipe) -> Path:
     return recipe.out / "cache" / "last_run.json"
 
 
-def _look(recipe: Recipe) -> Look:
+def _look(recipe: Recipe) -> SourceState:
     root = recipe.out.resolve()
     if recipe.dry_run or root == recipe.source.resolve():  # the lock would write there
-        return Look("")
+        return SourceState("")
     with writer_lock(root):
         source = scan_source(recipe.source, recipe.exclude, root)
         if unsettled_files(recipe, source):
-            return Look(None)
+            return SourceState(None)
     borrowed = version_numbers(parse_dataset(recipe.splits_from)[0]) if recipe.splits_from else []
     seen = checksum_of_values(
         __version__, recipe.settings(), sizes_and_times(recipe, source), borrowed
@@ -63,7 +63,7 @@ def _look(recipe: Recipe) -> Look:
     try:
         said = Summary(**json.loads(_note(recipe).read_bytes())[seen])
     except (FileNotFoundError, ValueError, LookupError, TypeError):
-        return Look(seen)
+        return SourceState(seen)
     latest = latest_version(root)
     stands = latest and latest.manifest.fingerprint == said.fingerprint and not recipe.repair
-    return Look(seen, said if stands else None)
+    return SourceState(seen, said if stands else None)
