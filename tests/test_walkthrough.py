@@ -1,6 +1,5 @@
 """Runs docs/walkthrough.md as a reader would, from top to bottom."""
 
-import importlib.util
 import re
 import shlex
 import subprocess
@@ -25,9 +24,8 @@ def steps():
             yield [*COMMAND, *arguments]
 
 
+@pytest.mark.torch
 def test_the_walkthrough_leads_to_a_trained_model(tmp_path, monkeypatch):
-    if not importlib.util.find_spec("torch"):
-        pytest.skip("no PyTorch")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # beside other tests, its threads would spin
     printed = ""
     for step in steps():

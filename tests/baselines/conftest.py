@@ -1,11 +1,8 @@
-import huggingface_hub
+"""PyTorch is imported only within fixtures, since this file is loaded without it too."""
+
 import pytest
-import torch
-from torch import nn
 
 import pm_ingest
-from pm_ingest.baselines.network import ARCHITECTURES
-from pm_ingest.baselines.networks.resnet import ResNet
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
 from pm_ingest.instruments.polar.simulator import write_polar_frames
 from pm_ingest.simulate.photo_sets import write_annotated_photos
@@ -13,6 +10,9 @@ from pm_ingest.simulate.photo_sets import write_annotated_photos
 
 @pytest.fixture(autouse=True)
 def one_thread_and_no_hub(monkeypatch):
+    import huggingface_hub
+    import torch
+
     def unreachable(*arguments):
         raise ConnectionError("no route to the hub")
 
@@ -21,19 +21,23 @@ def one_thread_and_no_hub(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
 
 
-class SmallClassifier(ResNet):
-    def __init__(self, channels, classes):
-        nn.Module.__init__(self)
-        self.body = nn.Sequential(nn.Conv2d(channels, 8, 3, 2), nn.BatchNorm2d(8), nn.ReLU())
-        self.fc = nn.Linear(8, classes)
-
-    def features(self, images):
-        return self.body(images)
-
-
 @pytest.fixture
 def small_networks(monkeypatch):
     """Networks that train in a moment, for the tests of all that surrounds them."""
+    from torch import nn
+
+    from pm_ingest.baselines.network import ARCHITECTURES
+    from pm_ingest.baselines.networks.resnet import ResNet
+
+    class SmallClassifier(ResNet):
+        def __init__(self, channels, classes):
+            nn.Module.__init__(self)
+            self.body = nn.Sequential(nn.Conv2d(channels, 8, 3, 2), nn.BatchNorm2d(8), nn.ReLU())
+            self.fc = nn.Linear(8, classes)
+
+        def features(self, images):
+            return self.body(images)
+
     monkeypatch.setitem(ARCHITECTURES, "lcrnet", SmallClassifier)
     monkeypatch.setitem(ARCHITECTURES, "rse-swin-unet", lambda n, k: nn.Conv2d(n, k, 1))
 

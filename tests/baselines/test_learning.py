@@ -1,9 +1,13 @@
 """Each real model, briefly trained, beats the majority class on leaves that it never saw."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 from PIL import Image
 
 import pm_ingest
+from pm_ingest.baselines.forest import train_forest
 from pm_ingest.baselines.run import run_baseline
 from pm_ingest.simulate.leaf_photo import simulate_leaf_photo
 
@@ -12,7 +16,24 @@ def test_mvo_rf(polarized, out, no_pictures):
     result = run_baseline(polarized, "mvo-rf", out=out, iterations=2, universes=3, pixels=3000)
     assert result["accuracy"] > result["majority_accuracy"] + 0.15
     assert result["iou"]["spore"] > 0.6
-    assert result["oob_accuracy"] >= result["history"][0]["oob_accuracy"] > 0.9
+    assert result["oob_accuracy"] > 0.9
+
+
+def test_tuning_finds_the_depth_that_a_chessboard_needs():
+    """A tree of depth 6 has at most 64 leaves, too few for 100 squares."""
+    pixels = np.random.default_rng(0).random((50, 50, 2), np.float32)
+    squares = (np.floor(pixels * 10).sum(axis=-1) % 2).astype(np.uint8)
+
+    class Board(list):
+        classes = ("black", "white")
+
+    settings = SimpleNamespace(seed=0, pixels=2500, universes=4, iterations=2)
+    quiet = SimpleNamespace(bar=lambda steps, title: steps, say=lambda line: None)
+    forest, tuning = train_forest(Board([{"image": pixels, "mask": squares}]), settings, quiet)
+    assert forest.fitted.max_depth == tuning["depth"] > 15
+    unseen = np.random.default_rng(1).random((40, 40, 2), np.float32)
+    right = forest.predict(unseen).argmax(axis=-1) == np.floor(unseen * 10).sum(axis=-1) % 2
+    assert right.mean() > 0.7
 
 
 def test_rse_swin_unet(polarized, out, no_pictures):

@@ -1,11 +1,11 @@
 """`--dask`, against a real scheduler with two workers."""
 
 import json
+import subprocess
 import sys
 from contextlib import ExitStack
 
 import pytest
-from distributed import Client
 from flows.processes import PATIENCE, environment, free_port, started, wait_until, write_recipe
 from kit import latest, manifest, run, table, write_leaves
 
@@ -17,6 +17,7 @@ AUGMENTED = "augment = 'geometric'\ncopies = 2"
 @pytest.fixture
 def cluster(tmp_path, home):
     """The scheduler's address, a client, and the workers' processes by name."""
+    distributed = pytest.importorskip("distributed")
     port, env = free_port(), environment(home)
     address = f"tcp://127.0.0.1:{port}"
     dask = [sys.executable, "-m", "dask"]
@@ -28,7 +29,9 @@ def cluster(tmp_path, home):
         for name in ("one", "two"):
             command = [*dask, "worker", address, "--name", name, "--nthreads", 1, "--no-nanny"]
             workers[name] = stack.enter_context(started(command + local, tmp_path / name, env))
-        client = stack.enter_context(Client(address, timeout=PATIENCE, set_as_default=False))
+        client = stack.enter_context(
+            distributed.Client(address, timeout=PATIENCE, set_as_default=False)
+        )
         client.wait_for_workers(2, timeout=PATIENCE)
         yield address, client, workers
 
@@ -100,7 +103,31 @@ def test_workers_on_other_computers(tmp_path, source, out, env, cluster):
     assert latest(out).name == "v0001"
 
 
+def test_a_cluster_that_loses_every_worker_fails_the_run(tmp_path, source, out, env, cluster):
+    address, client, _ = cluster
+    write_leaves(source, range(4))
+
+    def die_on_next_shard():
+        import os
+
+        from pm_ingest.store import shards
+
+        shards.move_into_place = lambda *paths: os._exit(9)
+
+    client.run(die_on_next_shard)
+    impatient = (
+        "from pm_ingest.flows import cluster; from pm_ingest.cli import main;"
+        "cluster._WORKER_SECONDS = cluster._CHECK_SECONDS = 2; main()"
+    )
+    arguments = ["run", write_recipe(tmp_path, "deserted"), "--dask", address]
+    command = [sys.executable, "-c", impatient, *arguments]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
+    assert (done.returncode, list(out.glob("versions/*"))) == (1, [])
+    assert "has had no worker for 2 s" in done.stderr
+
+
 def test_an_address_that_is_none(tmp_path, source, env):
+    pytest.importorskip("distributed")
     done = run("run", write_recipe(tmp_path, "nowhere"), "--dask", "cluster://", env=env)
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].endswith("give tcp://HOST:PORT")

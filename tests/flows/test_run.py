@@ -1,14 +1,12 @@
 """`pm-ingest run`, against a real Prefect server."""
 
 import json
-import shutil
 import subprocess
 import sys
 
 import pytest
 from flows.processes import PATIENCE, environment, free_port, wait_until, write_recipe
 from kit import latest, manifest, run, write_leaf, write_leaves
-from playwright.sync_api import expect, sync_playwright
 
 import pm_ingest
 
@@ -44,7 +42,9 @@ def test_the_flow_makes_the_one_shot_dataset_in_named_tasks(tmp_path, source, ou
     assert latest(out).name == "v0001"
 
 
-def test_the_ui_shows_which_file_failed_and_why(tmp_path, source, out, server, env):
+def test_the_ui_shows_which_file_failed_and_why(tmp_path, source, out, server, env, chromium):
+    from playwright.sync_api import expect, sync_playwright
+
     write_leaves(source, range(3))
     write_leaf(source / ODD_NAME, 9)
     (source / f"{ODD_NAME}_Fm.tif").write_bytes(b"")
@@ -62,8 +62,6 @@ def test_the_ui_shows_which_file_failed_and_why(tmp_path, source, out, server, e
     artifacts = {artifact["type"]: artifact for artifact in server.of(flow_run, "artifacts")}
     rows = json.loads(artifacts["table"]["data"])
     assert rows == [{"file": path, "reason": reason, "capture": ODD_NAME}]
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("the rest needs a browser")
     pages = {
         f"runs/flow-run/{flow_run['id']}": ["FilesRejected", fault],
         f"artifacts/artifact/{artifacts['table']['id']}": [path, reason],

@@ -2,8 +2,10 @@
 
 import itertools
 import os
+import re
 import signal
-from contextlib import contextmanager
+import sqlite3
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import psutil
@@ -119,11 +121,45 @@ def test_a_killed_serve_blocks_no_later_one_and_ctrl_c_ends_a_busy_run(
     assert "Traceback" not in recipe.with_suffix(".log").read_text()
 
 
+@posix_only
+def test_ctrl_c_while_a_run_is_starting_shows_no_traceback(tmp_path, source, own_home):
+    recipe = write_recipe(tmp_path, "early", "every = 600")
+    with serving(recipe, own_home) as (process, _):
+        (starting,) = wait_until(lambda: run_processes(process), pause=0.02)
+        wait_until(lambda: sum(starting.cpu_times()[:2]) > 0.2, pause=0.02)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(PATIENCE) == 0
+    said = recipe.with_suffix(".log").read_text()
+    assert "Stopped." in said
+    assert not re.search('Traceback|File "', said)
+
+
+def test_a_run_that_loses_its_server_says_so(tmp_path, source, out, own_home):
+    write_leaves(source, range(3))
+    command, log = [*COMMAND, "run", write_recipe(tmp_path, "orphan")], tmp_path / "log"
+    env = environment(own_home, PREFECT_CLIENT_MAX_RETRIES="0")
+    with ExitStack() as stall:
+        stall.enter_context(stalled(out))
+        with started(command, log, env) as process:
+            wait_until(lambda: "Waiting for another run" in log.read_text())
+            descendants(process)[-1].kill()
+            stall.close()
+            assert process.wait(PATIENCE) == 1
+    assert "Error: no Prefect server answers" in log.read_text()
+    assert not re.search('Traceback|File "', log.read_text())
+
+
 def test_run_needs_nothing_set_up(tmp_path, source, out, own_home):
     write_leaves(source, range(3))
     done = run("run", write_recipe(tmp_path, "bare"), env=environment(own_home))
     assert (done.returncode, published(out)) == (0, 3)
     assert "http" not in done.stderr  # a temporary server has no UI to link to
+    with closing(sqlite3.connect(own_home / "prefect.db")) as database:
+        query = (
+            "select task_run.name from task_run join flow_run on flow_run.id = flow_run_id "
+            "where flow_run.name like 'bare %'"
+        )
+        assert {("discover",), ("publish",)} <= set(database.execute(query))
 
 
 @posix_only

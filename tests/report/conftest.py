@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from pm_ingest.report import write_report
@@ -7,11 +5,10 @@ from pm_ingest.store.versions import open_version
 
 
 @pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("no Chromium")
-    with playwright.sync_playwright() as driver:
+def browser(chromium):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium)
 
 

@@ -43,6 +43,7 @@ def clean(source, out, tmp_path):
     return ingest("fluorcam", source, out=tmp_path / "clean", **OPTIONS).fingerprint
 
 
+@pytest.mark.slow
 def test_a_run_that_dies_at_any_step_harms_nothing(source, out, clean):
     deaths = 0
     for step in (1, 2, 3, 5, 8, 10, 4, 7, 14, 20, 26, 27, 28, 29, 30, 31, 32, 33):
@@ -100,7 +101,7 @@ def test_a_disk_that_fills_up_harms_nothing(source, out, clean, monkeypatch, fai
 
 
 def test_a_write_that_the_system_cuts_short(source, out, clean):
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip("resource", reason="Windows cannot limit the size of files")
 
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
