@@ -72,7 +72,7 @@ def read_image_reference(data: bytes, encoding: str | None = None) -> ImageRefer
     return _read(ImageReference, data, encoding)
 
 
-def _read(model: type[Model], data: bytes) -> Model:
+def _read(model: type[Model], data: bytes, encoding: str | None) -> Model:
     # Detecting the encoding of megabytes of embedded image would take longer than all the rest.
     is_plain = data.isascii() and b"\0" not in data[:4]
     try:

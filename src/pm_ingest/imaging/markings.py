@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.rgb import disc
 
 VIEW_PIXELS = 1500
 # A crop enlarges the view, so the clearest spots are also described at a larger size.

@@ -11,7 +11,8 @@ from pm_ingest.imaging.rgb import require_rgb
 VERSION = 1
 
 # The photo is divided into GRID x GRID cells, whatever its shape. A wheat leaf is two cells wide,
-# too few to tell it from the next one, so the cells with most leaf and contrast are also kept in detail.
+# too few to tell it from the next one, so the cells with most leaf and contrast are also kept
+# in detail.
 GRID = 32
 PATCH = 5
 PATCHES = 32
