@@ -40,7 +40,14 @@ def test_no_cell_becomes_a_formula(source, tmp_path, out):
         csv.writer(file).writerows([["sample", "=note"], *rows])
     for number in range(len(texts)):
         write_leaf(source / f"=leaf{number}", number)
-    ingest("fluorcam", source, out=tmp_path / "d", sheet=tmp_path / "s.csv", tile=32)
+    ingest(
+        "fluorcam",
+        source,
+        out=tmp_path / "d",
+        sheet=tmp_path / "s.csv",
+        tile=32,
+        sheet_columns="severity=none",
+    )
     export_dataset(tmp_path / "d", "table", out)
 
     sheet = openpyxl.load_workbook(out / "captures.xlsx").active
@@ -83,6 +90,15 @@ def test_fluorcam_takes_the_mean_of_a_leafs_photos(source, tmp_path, out):
     assert found == pytest.approx([(estimates[0] + estimates[1]) / 2, *estimates[2:]])
 
 
+def test_the_users_own_scores_outrank_estimates(tmp_path):
+    scores = tmp_path / "s.csv"
+    scores.write_text("capture,severity,label\na_1,77.5,\nc_1,,bad\n")
+    photos, pattern = ["a_1", "a_2", "b_1", "c_1"], "(?P<sample>.)_"
+    sheet, estimates = sheet_from_photos(tmp_path, photos, sheet=scores, sample_pattern=pattern)
+    assert read_xlsx(sheet)["severity (%)"].tolist() == pytest.approx([77.5, *estimates[2:]])
+    assert read_xlsx(sheet).label.fillna("").tolist() == ["", "", "bad"]
+
+
 def test_each_day_keeps_its_own_severity(source, tmp_path, out):
     names = ["day1/leaf1", "day2/leaf1", "day2/leaf2"]
     sheet, estimates = sheet_from_photos(tmp_path, names)
@@ -110,7 +126,7 @@ def test_scores_that_look_like_fractions_pass_on_as_percent(source, tmp_path, ou
 @pytest.mark.parametrize(
     ("sheet", "reason"),
     [
-        ("sample,plot\nleaf00,1\n", "--estimate-severity"),
+        ("sample,severity\nleaf00,\n", "--estimate-severity"),
         ("capture,sample,severity\nleaf00,a/x,12\nleaf01,b/x,40\n", "a/x, b/x would share"),
     ],
 )

@@ -1,6 +1,6 @@
 import pytest
 
-from pm_ingest.samples.days import is_day
+from pm_ingest.samples.days import in_time_order, is_day, read_together, same_day
 
 DAYS = (
     "May 3|3 May 2024|03.05.24|2024-05-03_morning|20240503|3-May|Mai 3|5月3日|第3天|第三天|day1|"
@@ -23,3 +23,34 @@ def test_days_in_common_spellings(name):
 @pytest.mark.parametrize("name", CLASSES.split("|"))
 def test_class_names_are_no_days(name):
     assert not is_day(name)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("3-May", "2024-05-03_morning", True),
+        ("2023-05-03", "2024-05-03", False),
+        ("2024-05-03T09", "2024-05-04T09", False),
+        ("D1 2024-05-03", "D1 2024-05-10", False),
+        ("48hpi", "day 2", True),
+        ("0.5 dpi", "12h", True),
+        ("9 w.a.p.", "9", True),
+        ("week 1", "day 1", False),
+        ("45415", "May 3", True),
+    ],
+)
+def test_two_spellings_of_one_day(one, other, is_same):
+    assert same_day(read_together([one])[one], read_together([other])[other]) == is_same
+
+
+@pytest.mark.parametrize(
+    "days",
+    [["d2", "Day 10", "2 weeks"], ["25/3", "7/4", "20/4"], ["2", "10"], ["30 Apr", "May 3"]],
+)
+def test_days_in_the_order_of_time(days):
+    assert in_time_order(reversed(days)) == days
+
+
+@pytest.mark.parametrize("days", [["03/05/2024", "04/02/2024"], ["day1", "May 3"], ["a", "b"]])
+def test_days_whose_order_is_unknown(days):
+    assert in_time_order(days) is None

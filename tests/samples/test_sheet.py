@@ -44,7 +44,8 @@ def workbook(path, rows, severity_format="General"):
     ids=["clean", "semicolons", "tabs", "quoted"],
 )
 def test_text_sheets(sheet, text, encoding):
-    assert [row.values for row in read_sheet(sheet(text, encoding), SheetSettings()).rows] == CLEAN
+    settings = SheetSettings(encoding="gbk" if encoding == "gbk" else None)
+    assert [row.values for row in read_sheet(sheet(text, encoding), settings).rows] == CLEAN
 
 
 def test_excel_percent_cells_are_read_as_shown(tmp_path):

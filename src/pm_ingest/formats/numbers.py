@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pm_ingest.errors import BadFile
-from pm_ingest.formats.tables import Cell, Percent, cell_text
+from pm_ingest.formats.cells import Cell, Formula, Percent, cell_text, require_value
 
 _MISSING = {"", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "/", ".", "?", "na", "n/a", "n.a."}
 _MISSING |= {"nd", "n.d.", "nan", "null", "none", "#n/a", "#div/0!", "#num!", "#value!"}
@@ -23,9 +23,17 @@ def is_missing(cell: Cell) -> bool:
 
 
 def looks_numeric(cell: Cell) -> bool:
+    if isinstance(cell, float | Formula):
+        return True
     if not isinstance(cell, str):
-        return isinstance(cell, float)
+        return False
     return _with_mark(cell, ".") is not None or _with_mark(cell, ",") is not None
+
+
+def mostly_numeric(cells: Iterable[Cell]) -> bool:
+    """Whether these are measurements, perhaps with a slip, and not names or notes."""
+    kinds = [looks_numeric(cell) for cell in cells if not is_missing(cell)]
+    return kinds.count(True) > kinds.count(False)
 
 
 class NumberReader:
@@ -46,6 +54,7 @@ class NumberReader:
             return cell
         if is_missing(cell):
             return None
+        require_value(cell, place)
         text = cell_text(cell)
         if len(self._marks) == 1 and (value := _with_mark(text, *self._marks)) is not None:
             return value

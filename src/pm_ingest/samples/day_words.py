@@ -49,7 +49,7 @@ UNITS = {
     "day": "day days d dpi dai dat das dap dpt daa dpa tag tage jour jours dia dias giorno dag"
     " 天 日",
     "hour": "hour hours hr hrs h hpi hai hat hpt stunde stunden std 小时",
-    "week": "week weeks wk wks w wpi wai woche wochen kw semaine semana 周",
+    "week": "week weeks wk wks w wpi wai wap wat was woche wochen kw semaine semana 周",
     "point": "timepoint time tp t date visit session round assessment termin zeitpunkt 次",
 }
 """What a time point counts. A `point` is the first, second... look, at no stated interval."""

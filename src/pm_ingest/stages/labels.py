@@ -15,18 +15,27 @@ class Score(NamedTuple):
 
 
 def score_of(
-    identity: Identity, folder_label: str | None, own: float | None, own_origin: str, scale: str
+    identity: Identity,
+    folder_label: str | None,
+    own: float | None,
+    own_origin: str,
+    scale: str | None,
 ) -> Score:
-    """The sheet outranks a class folder, which outranks the severity that the capture shows."""
+    """The sheet outranks a class folder, which outranks the severity that the capture shows.
+
+    Without a `scale`, a percentage gives no label.
+    """
     given = float(identity.values["severity"]) if "severity" in identity.values else None
     severity = own if given is None else given
     if "label" in identity.values:
         return Score(str(identity.values["label"]), "sheet", severity)
-    if given is not None:
+    if given is not None and scale:
         return Score(label_of(given, scale), "severity", given)
     if folder_label is not None:
         return Score(folder_label, "folder", severity)
-    return Score(None, None, None) if own is None else Score(label_of(own, scale), own_origin, own)
+    if own is not None and scale:
+        return Score(label_of(own, scale), own_origin, own)
+    return Score(None, None, severity)
 
 
 def label_names(survey: Survey, scores: Iterable[Score]) -> list[str]:
@@ -34,7 +43,8 @@ def label_names(survey: Survey, scores: Iterable[Score]) -> list[str]:
     scale = survey.job.recipe.scale
     found = {score[:2] for score in scores if score.label is not None}
     spellings = sorted(str(label) for label, _ in found)
-    on_scale = GRADES if survey.sheet and survey.sheet.is_graded else LABELS[scale]
+    unit = survey.sheet.unit if survey.sheet else None
+    on_scale = {"grade": GRADES, "rating": ()}.get(unit or "percent", LABELS[scale])
     uses_scale = any(origin not in ("sheet", "folder") for _, origin in found) or (
         found and all(label.casefold() in on_scale for label in spellings)
     )

@@ -38,9 +38,13 @@ class Vocabulary:
             return f"{self._bases[stepped[1]]}_{stepped[2].capitalize()}"
         return None
 
-    def id_column(self, headings: list[str]) -> int | None:
+    def id_columns(self, headings: list[str]) -> list[int]:
+        """The columns that are headed as ids, the likeliest first."""
         keys = [spelling_key(heading) for heading in headings]
-        return next((keys.index(key) for key in self._id_keys if key in keys), None)
+        return [keys.index(key) for key in self._id_keys if key in keys]
+
+    def is_note(self, heading: str) -> bool:
+        return spelling_key(heading) in map(spelling_key, self.profile.note_columns)
 
     def names_leaves(self, heading: str) -> bool:
         return spelling_key(heading) in self._id_keys[: len(self.profile.id_columns)]

@@ -28,7 +28,8 @@ def find_tables(
         file = None
         try:
             file = source.read(path)
-            areas = read_areas(file.data, vocabulary, posixpath.basename(stem_of(path)))
+            name = posixpath.basename(stem_of(path))
+            areas = read_areas(file.data, vocabulary, name, recipe.encoding)
         except BadFile as error:
             digest = file.checksum if file else None
             others.append(FileRow(path, None, digest, "rejected", error.reason))

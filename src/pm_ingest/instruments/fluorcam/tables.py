@@ -1,20 +1,26 @@
 """Numeric and kinetics exports, recognised by their content."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import count, zip_longest
 
 import numpy as np
 
 from pm_ingest.errors import BadFile
-from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
-from pm_ingest.formats.tables import Cell, Table, cell_text, is_summary, read_tables
+from pm_ingest.formats.cells import Cell, Table, cell_at, cell_text, is_summary
+from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric, mostly_numeric
+from pm_ingest.formats.tables import read_tables
 from pm_ingest.instruments.capture import Curve
 from pm_ingest.instruments.fluorcam.names import Vocabulary, spelling_key
-
-Line = tuple[int, list[Cell]]
-"""A row's number, as the user sees it, and its cells."""
+from pm_ingest.instruments.fluorcam.table_columns import (
+    SHIFTED_CELLS,
+    Line,
+    id_column,
+    keep_columns,
+    rounds_of,
+    used_columns,
+    without_words,
+)
 
 
 @dataclass
@@ -40,13 +46,15 @@ class Area:
         self.curves += other.curves
 
 
-def read_areas(data: bytes, vocabulary: Vocabulary, file_name: str = "") -> list[Area]:
+def read_areas(
+    data: bytes, vocabulary: Vocabulary, file_name: str = "", encoding: str | None = None
+) -> list[Area]:
     """Return the areas of a table file: none, if it is some other kind of table."""
     if not data:
         raise BadFile("is empty; copy it again")
     sheets = [
         (t.name, [a for a in _Reader(t, vocabulary, file_name).areas() if not is_summary(a.name)])
-        for t in read_tables(data)
+        for t in read_tables(data, encoding)
     ]
     merged: dict[tuple[str, str], Area] = {}
     for area in (area for _, areas in sheets for area in areas):
@@ -65,38 +73,33 @@ def read_areas(data: bytes, vocabulary: Vocabulary, file_name: str = "") -> list
 class _Reader:
     def __init__(self, table: Table, vocabulary: Vocabulary, file_name: str) -> None:
         self.table, self.vocabulary, self.profile = table, vocabulary, vocabulary.profile
-        self.lines = [(number, row) for number, row in enumerate(table.rows, start=1) if row]
+        lines = list(enumerate(table.filled(across=False).rows, start=1))
+        self.lines = keep_columns(lines, used_columns(lines, table.delimiter))
         self.numbers = NumberReader((c for _, row in self.lines for c in row[1:]), table.delimiter)
         self.time_units = {spelling_key(k): v for k, v in self.profile.time_columns.items()}
         # A sheet, or a file, may hold one parameter and be named for it.
         self.named_for = vocabulary.parameter(table.name) or vocabulary.split_name(file_name)[1]
 
     def areas(self) -> Iterator[Area]:
-        self._drop_empty_columns()
         for index, (_, row) in enumerate(self.lines[:200]):
             headings, below = [cell_text(cell) for cell in row], self.lines[index + 1 :]
             if len(row) < 2:
                 continue
             known = [self._is_parameter(heading) for heading in headings]
             if spelling_key(headings[0]) in self.time_units and "[" in headings[0]:
-                return self._kinetics(headings, below)
+                return self._kinetics(self.lines[index:])
             if self._is_parameter_line(row):
                 is_headed = index > 0 and len(self.lines[index - 1][1]) > 1
                 if not is_headed:
                     raise BadFile(f"row {self.lines[index][0]}: no row of area names is above it")
                 return self._parameters_in_rows(self._top_of_block(index))
             if below and any(known[1:]) and any(map(looks_numeric, below[0][1] + below[-1][1])):
-                return self._parameters_in_columns(headings, below)
+                return self._parameters_in_columns(self.lines[index:])
         if self.named_for:
             return self._one_parameter(self.named_for)
         if any("export file" in cell_text(row[0]).lower() for _, row in self.lines[:3]):
             raise BadFile("has the title of an export but no values; export it again")
         return iter(())
-
-    def _drop_empty_columns(self) -> None:
-        used = {i for _, row in self.lines for i, cell in enumerate(row) if cell is not None}
-        if used and len(used) <= max(used):
-            self.lines = [(n, [c for i, c in enumerate(r) if i in used]) for n, r in self.lines]
 
     def _is_parameter(self, heading: str) -> bool:
         return self.vocabulary.parameter(heading) not in (None, "dark", "mask")
@@ -123,8 +126,9 @@ class _Reader:
     def _canonical_names(self, headings: list[str]) -> list[str]:
         """Where a table has two spellings of one parameter, the other keeps its own."""
         names = [self.vocabulary.parameter(heading) or heading for heading in headings]
-        holder = {name: heading for heading, name in reversed([*zip(headings, names, strict=True)])}
-        holder |= {heading: heading for heading in headings if heading in holder}
+        holder = {heading: heading for heading in headings if heading in names}
+        for heading, name in zip(headings, names, strict=True):
+            holder.setdefault(name, heading)
         return [n if holder[n] == h else h for h, n in zip(headings, names, strict=True)]
 
     def _store(self, area: Area, name: str, cell: Cell, line: int) -> None:
@@ -142,7 +146,7 @@ class _Reader:
         return names
 
     def _parameters_in_rows(self, top: int) -> Iterator[Area]:
-        (line, header), body = self.lines[top], self.lines[top + 1 :]
+        (line, header), *body = without_words(self.lines[top:], self.vocabulary, keep_headed=False)
         body = [(n, row) for n, row in body if len(row) > 1 and row != header]
         width = max(len(row) for _, row in body)
         areas = [Area(name) for name in self._area_names(header[1:], line)]
@@ -151,64 +155,52 @@ class _Reader:
         self._require_whole(body, len(header))
         names = self._canonical_names([cell_text(row[0]) for _, row in body])
         for name, (line, row) in zip(names, body, strict=True):
-            if self._is_parameter(name) or (name and any(map(looks_numeric, row[1:]))):
+            if self._is_parameter(name) or (name and mostly_numeric(row[1:])):
                 for area, cell in zip(areas, row[1:], strict=False):
                     self._store(area, name, cell, line)
         return (area for area in areas if area.values)
 
     def _require_whole(self, body: list[Line], width: int) -> None:
-        line, cells = body[-1][0], self.table.unterminated_cells
+        line, cells = body[-1][0] if body else 0, self.table.unterminated_cells
         if line == len(self.table.rows) and 0 < cells < width:
             raise BadFile(f"is cut short: row {line} has {cells} of {width} cells; copy it again")
 
-    def _parameters_in_columns(self, headings: list[str], body: list[Line]) -> Iterator[Area]:
-        id_column = self.vocabulary.id_column(headings) or 0
-        body = [(n, r) for n, r in body if len(r) > 1 and [*map(cell_text, r)] != headings]
-        self._require_whole(body, len(headings))
-        note_keys = {spelling_key(name) for name in self.profile.note_columns}
-        notes = [i for i, heading in enumerate(headings) if spelling_key(heading) in note_keys]
+    def _parameters_in_columns(self, lines: list[Line]) -> Iterator[Area]:
+        headings, body = self._headings_and_body(lines, keep_headed=True)
+        if any(len(row) > len(headings) for _, row in body):
+            raise BadFile(SHIFTED_CELLS)
+        columns = [[cell_at(row, i) for _, row in body] for i in range(len(headings))]
+        ids = id_column(headings, columns, self.vocabulary)
+        notes = [i for i, heading in enumerate(headings) if self.vocabulary.is_note(heading)]
         names = self._canonical_names(headings)
-        columns = list(zip_longest(headings, *(row for _, row in body)))
-        if len(columns) > len(headings):
-            raise BadFile("some rows have more cells than the header; is a decimal comma unquoted?")
         measured = [
             i
-            for i, (heading, *cells) in enumerate(columns)
-            if heading and i != id_column and i not in notes
+            for i, cells in enumerate(columns)
+            if headings[i] and i != ids and i not in notes
             if self._is_parameter(names[i]) or all(looks_numeric(c) or is_missing(c) for c in cells)
         ]
-        areas = []
-        for position, (line, _) in enumerate(body, start=1):
-            area = Area(self._area_names([columns[id_column][position]], line)[0])
-            area.names_a_leaf = self.vocabulary.names_leaves(headings[id_column])
+        names_leaves = self.vocabulary.names_leaves(headings[ids])
+        areas = {}
+        for position, (line, _) in enumerate(body):
+            name = self._area_names([columns[ids][position]], line)[0]
+            area = Area(name, names_a_leaf=names_leaves)
             for i in measured:
                 self._store(area, names[i], columns[i][position], line)
-            if area.values and not area.name:
-                raise BadFile(f"row {line}: has values but no {headings[id_column] or 'name'}")
-            areas.append(area)
-        self._tell_rounds_apart(areas, [columns[i][1:] for i in notes])
-        return (area for area in areas if area.values)
+            if area.values and not name:
+                raise BadFile(f"row {line}: has values but no {headings[ids] or 'name'}")
+            if area.values:
+                areas[position] = area
+        noted = [[columns[i][position] for position in areas] for i in notes]
+        rounds = rounds_of([area.name for area in areas.values()], noted)
+        return (replace(a, part=part) for a, part in zip(areas.values(), rounds, strict=True))
 
-    @staticmethod
-    def _tell_rounds_apart(areas: list[Area], notes: list[tuple[Cell, ...]]) -> None:
-        """Where a plant has several rows, name each by as few notes as tell them apart."""
-
-        def are_distinct(parts: list[str]) -> bool:
-            keys = [(part, a.name) for part, a in zip(parts, areas, strict=True) if a.values]
-            return len(set(keys)) == len(keys)
-
-        texts = [[cell_text(cell).replace("/", "-") for cell in column] for column in notes]
-        joined = [" ".join(cells) for cells in zip(*texts, strict=True)]
-        counters: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
-        numbered = [str(next(counters[area.name])) for area in areas]
-        choices: list[list[str]] = [
-            [""] * len(areas),
-            *texts,
-            *([joined] if joined else []),
-            numbered,
-        ]
-        for area, part in zip(areas, next(c for c in choices if are_distinct(c)), strict=True):
-            area.part = part
+    def _headings_and_body(
+        self, lines: list[Line], *, keep_headed: bool
+    ) -> tuple[list[str], list[Line]]:
+        (_, header), *body = without_words(lines, self.vocabulary, keep_headed=keep_headed)
+        body = [(number, row) for number, row in body if len(row) > 1 and row != header]
+        self._require_whole(body, len(header))
+        return [cell_text(cell) for cell in header], body
 
     def _one_parameter(self, parameter: str) -> Iterator[Area]:
         """Names and values, side by side or one row above the other."""
@@ -225,11 +217,10 @@ class _Reader:
             self._store(area, parameter, cell, line)
         return (area for area in areas if area.name and area.values)
 
-    def _kinetics(self, headings: list[str], body: list[Line]) -> Iterator[Area]:
-        body = [(n, r) for n, r in body if len(r) > 1 and [*map(cell_text, r)] != headings]
+    def _kinetics(self, lines: list[Line]) -> Iterator[Area]:
+        headings, body = self._headings_and_body(lines, keep_headed=False)
         if not body or max(len(row) for _, row in body) > len(headings):
             raise BadFile("its kinetics have no values, or more columns than area names")
-        self._require_whole(body, len(headings))
         table = np.full((len(body), len(headings)), np.nan)
         for values, (line, row) in zip(table, body, strict=True):
             values[: len(row)] = [self._number(cell, line, "kinetics") for cell in row]
@@ -247,7 +238,9 @@ class _Reader:
             name in self.profile.temperature_columns or (name[:1], name[-2:].upper()) == ("[", "C]")
             for name in headings
         ]
-        temperatures = [curve("Temperature [°C]", i) for i, is_ in enumerate(is_temperature) if is_]
+        temperature = []
+        if any(is_temperature):
+            temperature = [curve("Temperature [°C]", is_temperature.index(True))]
         for column, name in enumerate(self._area_names(list(headings), body[0][0] - 1)):
             if column and name and not is_temperature[column]:
-                yield Area(name, curves=[curve("Ft", column), *temperatures[:1]])
+                yield Area(name, curves=[curve("Ft", column), *temperature])
