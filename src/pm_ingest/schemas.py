@@ -27,7 +27,7 @@ def schemas() -> dict[str, Any]:
     named = recipes | {
         "profile-fluorcam": FluorcamProfile.model_json_schema(),
         "profile-polar": PolarProfile.model_json_schema(),
-        "manifest": Manifest.model_json_schema(),
+        "manifest": Manifest.model_json_schema(mode="serialization"),
         "tables": tables,
     }
     return {f"{name}.json": schema for name, schema in named.items()}

@@ -31,9 +31,9 @@ def test_paths_start_at_the_file_but_options_at_the_working_folder(saved, tmp_pa
         "source": tmp_path / "lab/exports",
         "out": tmp_path / "lab/datasets/fluorcam",
         "sheet": tmp_path / "b.csv",
-        "splits_from": tmp_path / "lab/other@2",
         "profile": Path.home() / "p.toml",
     }
+    assert recipe.splits_from == (tmp_path / "lab/other@2",)
 
 
 def test_a_shipped_recipe_writes_below_the_working_folder(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 
 from pm_ingest import IngestError
 from pm_ingest.samples.groups import Member
-from pm_ingest.samples.splitting import SplitRules, split_members
+from pm_ingest.samples.splitting import SplitRules, Ties, split_members
 
 SEEDS = range(60)
 SHARES = [(8, 1, 1), (9, 1, 0), (6, 2, 2), (1, 1, 1)]
@@ -26,6 +26,10 @@ def one_each(count, label="a", first=0):
     return [Member(f"{n}", f"{n}", f"pixels{n}", label) for n in range(first, first + count)]
 
 
+def copies_of(*members):
+    return Ties({member.content: members[0].content for member in members})
+
+
 def by_content(members, splits):
     return {member.content: place for member, place in zip(members, splits.places, strict=True)}
 
@@ -40,7 +44,8 @@ def test_nothing_related_spans_splits_or_folds(seed):
         for i, m in enumerate(rng.sample(members, 2))
     ]
     copies = [tuple(rng.sample(range(len(members)), 2))]
-    places = split_members(members, SplitRules(rng.choice(SHARES), seed=seed), copies=copies).places
+    ties = copies_of(*(members[index] for index in copies[0]))
+    places = split_members(members, SplitRules(rng.choice(SHARES), seed=seed), ties=ties).places
     seen = defaultdict(set)
     for member, place in zip(members, places, strict=True):
         for key in filter(None, (member.sample_id, member.content, member.group_value)):
@@ -126,7 +131,8 @@ def test_a_duplicate_found_late_moves_toward_train(nearer, farther):
     members = one_each(20)
     first = split_members(members, SplitRules())
     kept, moved = ([place.split for place in first.places].index(s) for s in (nearer, farther))
-    second = split_members(members, SplitRules(), first.history, copies=[(moved, kept)])
+    ties = copies_of(members[moved], members[kept])
+    second = split_members(members, SplitRules(), first.history, ties=ties)
     assert second.places[moved] == second.places[kept] == first.places[kept]
     assert "moved" in {notice.kind for notice in second.notices}
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pm_ingest.cli.summary_text import echo_lines, summary_lines
+from pm_ingest.config.addresses import local_path
 from pm_ingest.instruments.registry import INSTRUMENTS
 
 
@@ -28,7 +29,7 @@ def demo(instruments: tuple[str, ...], out: Path) -> None:
     from pm_ingest.stages.pipeline import ingest
     from pm_ingest.store.versions import open_version
 
-    results = []
+    out, results = local_path(out), []
     for instrument in instruments or INSTRUMENTS:
         source = out / "simulated" / instrument
         options: dict[str, Any] = {"out": out / "datasets" / instrument}

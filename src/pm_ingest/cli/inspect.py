@@ -51,15 +51,22 @@ def info(dataset: str, as_json: bool) -> None:
 @json_option
 def verify(dataset: str, every_version: bool, as_json: bool) -> None:
     """Check a version's tables and shards against their checksums, and its splits for leaks."""
+    from pm_ingest.samples.doubts import doubtful_leaves
     from pm_ingest.store.verify import verify_version
 
     version = open_version(dataset)
     numbers = version_numbers(version.root) if every_version else [version.number]
     found = (verify_version(open_version(version.root, number)) for number in numbers)
     problems = list(dict.fromkeys(problem for each in found for problem in each))
+    doubt = None if problems else doubtful_leaves(version)
     if as_json:
-        click.echo(json.dumps({"ok": not problems, "versions": numbers, "problems": problems}))
+        result = {"ok": not problems, "versions": numbers, "problems": problems}
+        click.echo(json.dumps(result | {"may_have_leaked": doubt.items if doubt else []}))
     else:
-        checked = ", ".join(map(str, numbers))
-        echo_lines(problems or [f"Version {checked} of {version.root} is whole, and has no leak."])
+        whole = f"Version {', '.join(map(str, numbers))} of {version.root} is whole"
+        if doubt:
+            echo_lines([f"{whole}, but leaves may have leaked.", f"{doubt.message}:"])
+            echo_lines(f"  {item}" for item in doubt.items)
+        else:
+            echo_lines(problems or [f"{whole}, and has no leak."])
     sys.exit(1 if problems else 0)

@@ -2,10 +2,20 @@
 
 import enum
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    field_validator,
+)
 
+from pm_ingest.config.addresses import NOT_A_FOLDER, is_address
 from pm_ingest.config.limits import MAX_TILE_SIDE
 
 
@@ -30,6 +40,14 @@ class Settings(BaseModel):
         populate_by_name=True,
         defer_build=True,
     )
+
+    @field_validator("*")
+    @classmethod
+    def _refuse_addresses(cls, value: Any) -> Any:
+        for item in value if isinstance(value, tuple) else [value]:
+            if isinstance(item, Path) and is_address(item):
+                raise ValueError(NOT_A_FOLDER)
+        return value
 
 
 def option(default: Any, metavar: str | None, description: str, **limits: Any) -> Any:
@@ -78,6 +96,10 @@ def _pairs(value: Any) -> Any:
     return {name.strip(): item.strip() for name, _, item in pairs}
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | Path) else value or ()
+
+
 def _typed_as(*types: str) -> WithJsonSchema:
     return WithJsonSchema({"type": list(types)})
 
@@ -106,9 +128,6 @@ Names = Annotated[
     AfterValidator(_check_names),
     _typed_as("string", "array"),
 ]
-Repeated = Annotated[
-    tuple[str, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-    _typed_as("string", "array"),
-]
+Repeated = Annotated[tuple[str, ...], BeforeValidator(_listed), _typed_as("string", "array")]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed), _typed_as("string", "array")]
 Pairs = Annotated[dict[str, str], BeforeValidator(_pairs), _typed_as("string", "array", "object")]

@@ -1,7 +1,6 @@
 """Settings of which leaf a capture shows, and of its split."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import field_validator, model_validator
@@ -9,6 +8,7 @@ from pydantic import field_validator, model_validator
 from pm_ingest.config.options import (
     ASSIGNMENT,
     RUN,
+    Paths,
     Settings,
     Shares,
     option,
@@ -32,8 +32,11 @@ class SplitSettings(Settings):
     )
     seed: Annotated[int, ASSIGNMENT] = option(0, "N", "Seed of splits and augmentation")
     resplit: Annotated[bool, RUN] = option(False, None, "Forget earlier splits and start afresh")
-    splits_from: Annotated[Path | None, RUN] = option(
-        None, "DATASET", "Give shared samples the splits that they have in this dataset"
+    splits_from: Annotated[Paths, RUN] = option(
+        (), "DATASET", "Give leaves the splits that they have in this dataset. May be repeated"
+    )
+    place_unshared: Annotated[bool, RUN] = option(
+        False, None, "Give a split to the leaves that --splits-from lacks. By default they wait"
     )
 
     @field_validator("sample_pattern")

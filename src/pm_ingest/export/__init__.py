@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pm_ingest.config.addresses import local_path
 from pm_ingest.errors import DatasetError, IngestError, UsageError, some_of
 from pm_ingest.store.versions import OUTPUT_MARKER, open_version
 
@@ -48,7 +49,7 @@ def export_dataset(dataset: str | Path, format: str, out: str | Path, **options:
         takers = [taker for taker, known in FORMATS.items() if name in known.options]
         use = f"is only for --format {' and '.join(takers)}" if takers else "is no option of export"
         raise UsageError(f"--{name.replace('_', '-')} {use}")
-    version, out = open_version(dataset), Path(out)
+    version, out = open_version(dataset), local_path(out)
     _require_unused(out)
     # Shards are mapped without a check, and damage must not travel on under a new name.
     if problems := (verify_version if FORMATS[format].reads_shards else damaged_tables)(version):

@@ -53,6 +53,10 @@ class CapturePlan:
     flags: tuple[str, ...] = ()
     copy_of: str | None = None
     """A capture that its name marks as the same photo."""
+    place: tuple[str, str] | None = None
+    """Where it has no name of its own: the table or frame that it is in, and its place there."""
+    shares_leaf_with: tuple[str, ...] = ()
+    """Captures that may show its leaf, though their names do not say so."""
     occasion: str | None = None
     """Equal for captures of one day, where the folder in their ids would not be."""
     rejection: BadFile | None = None

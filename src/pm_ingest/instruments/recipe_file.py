@@ -51,10 +51,14 @@ def load_recipe(name: str | Path, options: Mapping[str, Any] | None = None) -> R
         _refuse_escapes(keys)
         recipe = _checked(keys | dict(options))
         start = Path() if is_by_name else path.parent
-        paths = {
+        paths: dict[str, Any] = {
             key: _absolute(key, value, Path() if key in options else start)
             for key, value in recipe.paths().items()
         }
+        paths["splits_from"] = tuple(
+            _absolute("splits_from", dataset, Path() if "splits_from" in options else start)
+            for dataset in recipe.splits_from
+        )
     except UsageError as error:
         raise UsageError(f"{name}: {error}") from None
     return recipe.model_copy(update=paths)

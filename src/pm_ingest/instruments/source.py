@@ -3,18 +3,21 @@
 import errno
 import os
 import posixpath
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import cache
+from glob import escape
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pm_ingest.config.limits import MAX_FILE_BYTES
-from pm_ingest.errors import BadFile, IngestError
+from pm_ingest.errors import BadFile, IngestError, UsageError
 from pm_ingest.store.checksums import checksum
 from pm_ingest.store.records import FileRow
-from pm_ingest.store.versions import is_output_folder
+from pm_ingest.store.versions import DATASET_ENTRIES, LOCK, is_output_folder
 
 Decoded = TypeVar("Decoded")
 
@@ -77,7 +80,7 @@ class SourceTree:
 
     def excluding(self, path: str) -> str | None:
         """The first `--exclude` glob that matches."""
-        return next((glob for glob in self.exclude if _matches(path.casefold(), glob)), None)
+        return next((glob for glob in self.exclude if is_excluded_by(path, glob)), None)
 
 
 def stem_of(path: str) -> str:
@@ -94,7 +97,7 @@ def scan_source(source: Path, exclude: Iterable[str] = (), out: Path | None = No
     """List `source`, leaving out datasets and setting aside litter and excluded files."""
     require_source(source)
     source = source.resolve()
-    globs = tuple(_clean(glob).replace("\\", "/").casefold().removeprefix("./") for glob in exclude)
+    globs = tuple(exclude)
     if source.is_file():
         files = {_clean(source.name): _listed(str(source))}
         return SourceTree(source.parent, files, single_file=True, exclude=globs)
@@ -122,15 +125,22 @@ def require_source(source: Path) -> None:
 def _walk(folder: str, prefix: str, out: Path | None) -> Iterator[tuple[str, os.DirEntry[str]]]:
     with os.scandir(folder) as scan:
         entries = list(scan)
+    names = {entry.name for entry in entries}
+    if prefix and is_output_folder(Path(folder), names):
+        return
+    # Where a first run has begun or failed, the folder may hold the user's files too.
+    if LOCK in names or Path(folder) == out:
+        entries = [entry for entry in entries if entry.name not in DATASET_ENTRIES]
+    if Path(folder) == out and any(not _is_litter(entry.name) for entry in entries):
+        raise UsageError(
+            f"--out {folder} lies inside the source and holds other files, which would no longer "
+            "be read; give the dataset its own folder"
+        )
     for entry in entries:
         path = prefix + _clean(entry.name)
         if not entry.is_dir(follow_symlinks=False):
             yield path, entry
-        elif not (
-            entry.name.casefold() in _SYSTEM_FOLDERS
-            or Path(entry.path) == out
-            or is_output_folder(Path(entry.path))
-        ):
+        elif entry.name.casefold() not in _SYSTEM_FOLDERS:
             yield from _walk(entry.path, path + "/", out)
 
 
@@ -153,7 +163,14 @@ def _is_litter(path: str) -> bool:
     )
 
 
-def _matches(path: str, glob: str) -> bool:
-    """A glob may name the file or a folder above it, at any depth."""
-    glob = glob.removeprefix("**/").rstrip("/")
-    return any(fnmatchcase(f"/{path}/", f"*/{form}/*") for form in (glob, glob.replace("**/", "")))
+def is_excluded_by(path: str, glob: str) -> bool:
+    """A glob may name a file, a capture or a folder above it, at any depth."""
+    return bool(_glob_pattern(glob).match(f"/{path.casefold()}/"))
+
+
+@cache
+def _glob_pattern(glob: str) -> re.Pattern[str]:
+    glob = _clean(glob).replace("\\", "/").casefold().strip()
+    glob = glob.removeprefix("./").removeprefix("**/").strip("/")
+    forms = glob, glob.replace("**/", ""), escape(glob)  # an id may hold brackets
+    return re.compile("|".join(translate(f"*/{form}/*") for form in forms))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pm_ingest.config.addresses import local_path
 from pm_ingest.errors import UsageError
 from pm_ingest.store.versions import Version
 from pm_ingest.store.writing import replacing
@@ -11,7 +12,7 @@ def write_report(version: Version, out: Path | None = None) -> Path:
     """Write the page, whole or not at all. By default it is DATASET/reports/vNNNN.html."""
     from pm_ingest.report.page import render_page
 
-    out = Path(out or version.root / "reports" / f"{version.folder.name}.html")
+    out = local_path(out or version.root / "reports" / f"{version.folder.name}.html")
     if out.exists() and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out}: exists and is no web page; give --out a name ending in .html")
     with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:

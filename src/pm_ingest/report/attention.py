@@ -31,7 +31,7 @@ FLAG_MEANINGS = {
     "uncertain_leaf_mask": "The backdrop is busy, or too like the leaf: check the outline.",
 }
 _SHOWN_ELSEWHERE = {"settings_changed"}
-_FOR_INFORMATION = {"class_folders", "estimated_severity"}
+_FOR_INFORMATION = {"class_folders", "estimated_severity", "options_kept", "split_folders"}
 
 
 class Finding(NamedTuple):

@@ -5,6 +5,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+Link = tuple[int, int]
+"""Two positions in a list of captures."""
+
 
 @dataclass(frozen=True, slots=True)
 class Member:
@@ -19,6 +22,12 @@ class Member:
     group_value: str | None = None
     """Its value in the `--group-by` column."""
     requested_split: str | None = None
+    """From the sheet."""
+    is_named: bool = False
+    """Whether the user gave its sample id, so that it is no guess."""
+    leaf_name: str | None = None
+    """Equal for captures whose names may mean one leaf."""
+    signature: str | None = None
 
     @property
     def sample_key(self) -> str:
@@ -26,32 +35,49 @@ class Member:
         return self.sample_id.casefold()
 
 
-def links_by(keys: Iterable[Hashable | None]) -> list[tuple[int, int]]:
-    """Pairs of positions that connect everything with equal keys. None connects nothing."""
-    first: dict[Hashable, int] = {}
-    pairs = ((first.setdefault(key, i), i) for i, key in enumerate(keys) if key is not None)
-    return [(earlier, later) for earlier, later in pairs if earlier != later]
+def sets_by(keys: Iterable[Hashable | None]) -> list[list[int]]:
+    """The positions of each key that occurs more than once. None equals nothing."""
+    positions = defaultdict(list)
+    for index, key in enumerate(keys):
+        if key is not None:
+            positions[key].append(index)
+    return [same for same in positions.values() if len(same) > 1]
 
 
-def connected(count: int, links: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """The sets of positions below `count` that `links` join, each in rising order."""
-    parent = list(range(count))
+def links_by(keys: Iterable[Hashable | None]) -> list[Link]:
+    """Links that connect everything with equal keys."""
+    return [(first, other) for first, *others in sets_by(keys) for other in others]
 
-    def root(index: int) -> int:
+
+class Partition:
+    """Positions in sets that can be joined. SciPy has one too, but takes long to import."""
+
+    def __init__(self, count: int, links: Iterable[Link] = ()) -> None:
+        self._parent = list(range(count))
+        for one, other in links:
+            self.join(one, other)
+
+    def root(self, index: int) -> int:
+        """The position that stands for this one's set."""
+        parent = self._parent
         while parent[index] != index:
             parent[index] = parent[parent[index]]
             index = parent[index]
         return index
 
-    for one, other in links:
-        parent[root(one)] = root(other)
-    sets = defaultdict(list)
-    for index in range(count):
-        sets[root(index)].append(index)
-    return list(sets.values())
+    def join(self, kept: int, added: int) -> None:
+        """The root of `kept` stands for both sets."""
+        self._parent[self.root(added)] = self.root(kept)
+
+    def sets(self) -> list[list[int]]:
+        """Each in rising order."""
+        sets = defaultdict(list)
+        for index in range(len(self._parent)):
+            sets[self.root(index)].append(index)
+        return list(sets.values())
 
 
-def links_within(times: Sequence[float | None], seconds: float) -> list[tuple[int, int]]:
-    """Pairs of positions whose times follow one another within `seconds`."""
+def links_within(times: Sequence[float | None], seconds: float) -> list[Link]:
+    """Links between the times that follow one another within `seconds`."""
     timed = sorted((time, index) for index, time in enumerate(times) if time is not None)
     return [(i, j) for (t, i), (u, j) in pairwise(timed) if u - t <= seconds]

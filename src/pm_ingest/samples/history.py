@@ -1,7 +1,7 @@
-"""Earlier split assignments, which captures inherit by sample id or by content."""
+"""Earlier split assignments, which captures inherit by content or by name."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pm_ingest.samples.groups import Member
@@ -18,56 +18,96 @@ class Place(NamedTuple):
     def distance_from_train(self) -> tuple[int, int]:
         return SPLITS.index(self.split), self.fold or 0
 
+    def differs_from(self, other: "Place") -> bool:
+        """A place that has no fold yet fits any."""
+        return self.split != other.split or len({self.fold, other.fold} - {None}) > 1
+
+
+def nearest_train(places: Iterable[Place | None]) -> Place | None:
+    """Of several places, the one that harms no test set. One with a fold comes first."""
+    known = [place for place in places if place]
+    return min(known, key=lambda at: (at.distance_from_train(), at.fold is None), default=None)
+
+
+def disagree(places: Iterable[Place]) -> bool:
+    distinct = set(places)
+    return any(one.differs_from(other) for one in distinct for other in distinct)
+
+
+def place_of(row: SplitRow) -> Place:
+    return Place(row.split, row.fold)
+
 
 class History:
     """The rows of splits.parquet, oldest first, as they bear on the present captures."""
 
     def __init__(self, rows: Sequence[SplitRow], members: Sequence[Member]) -> None:
-        self._rows = rows
-        self._by_sample = {row.sample_id.casefold(): Place(row.split, row.fold) for row in rows}
-        self._by_content = {row.content: Place(row.split, row.fold) for row in rows}
-        holders = defaultdict(set)
-        for member in members:
-            holders[member.content].add(member.sample_key)
-        self._shared = {content for content, samples in holders.items() if len(samples) > 1}
+        self.rows = rows
+        self._by_sample = {row.sample_id.casefold(): place_of(row) for row in rows}
+        self._by_content = {row.content: place_of(row) for row in rows}
+        self._by_both = {(row.sample_id.casefold(), row.content): place_of(row) for row in rows}
+        self._by_capture = {(row.capture_id, row.content): place_of(row) for row in rows}
+        self._holders = Counter(
+            content for content, _ in {(m.content, m.sample_key) for m in members}
+        )
+        self._earlier_holders = Counter(row.content for row in rows)
+        self._by_leaf_name = {row.leaf_name: place_of(row) for row in rows if row.leaf_name}
+        self._replaced = {r.capture_id: place_of(r) for r in rows if r.content not in self._holders}
 
-    def own_place(self, member: Member) -> Place | None:
-        """Where this capture has been. Pixels outrank names, so two names may be swapped."""
-        by_sample = self._by_sample.get(member.sample_key)
-        if member.content in self._shared:
-            return by_sample
-        by_content = self._by_content.get(member.content)
+    def place_by_content(self, member: Member) -> Place | None:
+        """Where this very capture has been, under whatever name."""
+        place = self._by_capture.get((member.capture_id, member.content))
+        place = place or self._by_both.get((member.sample_key, member.content))
         # Two rows of a table may be equal by chance; two pictures may not.
-        return (by_content or by_sample) if member.has_pixels else (by_sample or by_content)
+        is_telling = member.has_pixels or self._earlier_holders[member.content] == 1
+        if not place and is_telling and self._holders[member.content] == 1:
+            return self._by_content.get(member.content)
+        return place
+
+    def place_by_name(self, member: Member) -> Place | None:
+        return self._by_sample.get(member.sample_key)
 
     def place_of_copies(self, member: Member) -> Place | None:
         """Where the same pixels have been, under any name."""
         return self._by_content.get(member.content) if member.has_pixels else None
 
-    def updated(self, members: Sequence[Member], places: Sequence[Place]) -> list[SplitRow]:
-        """Every assignment so far. Departed captures follow their sample if it has moved."""
+    def place_of_predecessor(self, member: Member) -> Place | None:
+        """Where the capture was that had this id, and whose content is gone."""
+        return self._replaced.get(member.capture_id)
+
+    def place_of_namesake(self, member: Member) -> Place | None:
+        """Where the last capture was whose name may have meant this leaf."""
+        if member.is_named or member.leaf_name is None:
+            return self.place_by_name(member)
+        return self._by_leaf_name.get(member.leaf_name) or self.place_by_name(member)
+
+    def updated(
+        self, members: Sequence[Member], places: Sequence[Place], originals: Mapping[str, str]
+    ) -> list[SplitRow]:
+        """Every assignment so far. Departed captures follow their sample or copy toward train.
+
+        `originals` leads from each picture's content to that of the first of its copies.
+        """
         placed = [(m, at) for m, at in zip(members, places, strict=True) if at.split != UNASSIGNED]
-        current = {(m.sample_id, m.content): at for m, at in placed}
-        by_content = {m.content: at for m, at in placed if m.has_pixels}
-        by_sample = {m.sample_key: at for m, at in placed}
-        departed = [
-            SplitRow(
-                row.sample_id,
-                row.content,
-                *(by_content.get(row.content) or self._followed(row, by_sample)),
+        current = {
+            (m.sample_id, m.content): SplitRow(
+                m.sample_id, m.content, *at, m.capture_id, m.leaf_name, m.signature
             )
-            for row in self._rows
-            if (row.sample_id, row.content) not in current
+            for m, at in placed
+        }
+        by_picture = {originals.get(m.content, m.content): at for m, at in placed if m.has_pixels}
+        moves = {(m.sample_key, self.place_by_content(m)): at for m, at in placed}
+        earlier = []
+        for row in self.rows:
+            if (row.sample_id, row.content) not in current:
+                place = by_picture.get(originals.get(row.content, row.content))
+                place = place or moves.get((row.sample_id.casefold(), place_of(row)), place_of(row))
+                # Under an earlier name, a picture that is still here needs no second signature.
+                signature = None if row.content in self._holders else row.signature
+                earlier.append(
+                    row._replace(split=place.split, fold=place.fold, signature=signature)
+                )
+        return [
+            row._replace(copy_of=originals.get(row.content))
+            for row in (*earlier, *current.values())
         ]
-        return departed + [SplitRow(*key, *at) for key, at in current.items()]
-
-    @staticmethod
-    def _followed(row: SplitRow, by_sample: dict[str, Place]) -> Place:
-        was = Place(row.split, row.fold)
-        now = by_sample.get(row.sample_id.casefold(), was)
-        return now if now.distance_from_train()[0] <= was.distance_from_train()[0] else was
-
-
-def commonest(labels: Sequence[str | None]) -> str | None:
-    counts = Counter(label for label in labels if label is not None)
-    return min(counts, key=lambda label: (-counts[label], label), default=None)

@@ -1,11 +1,12 @@
 """Which leaf each capture shows, and what the pattern and the sample sheet say of it."""
 
+import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 from pm_ingest.errors import IngestError, some_of
 from pm_ingest.samples.identity import Identity
+from pm_ingest.samples.names import leaf_folders
 from pm_ingest.samples.sheet import Sheet
 from pm_ingest.samples.sheet_matching import apply_sheet
 from pm_ingest.store.records import Notice
@@ -18,12 +19,14 @@ def identify(
     left_out: Sequence[str] = (),
 ) -> list[Notice]:
     """Fill in each capture's sample id and values."""
+    for_files = [c for c in captures if c.sample_id == posixpath.basename(c.capture_id)]
+    in_leaf_folders = leaf_folders([capture.capture_id for capture in for_files])
+    for capture in (capture for capture in for_files if capture.capture_id in in_leaf_folders):
+        capture.sample_id = capture.capture_id  # `day3` of every leaf is not one sample
     notices = _apply_pattern(captures, re.compile(pattern)) if pattern else []
     if sheet:
         pattern_columns = [name.lower() for name in re.compile(pattern or "").groupindex]
         notices += apply_sheet(captures, sheet, pattern_columns, left_out)
-    if not pattern and not (sheet and {"capture", "sample"} <= set(sheet.columns)):
-        notices += _names_in_several_folders(captures)
     return notices
 
 
@@ -32,6 +35,7 @@ def _apply_pattern(captures: Sequence[Identity], pattern: re.Pattern[str]) -> li
     for capture in captures:
         if found := pattern.search(capture.capture_id):
             groups = {name.lower(): text for name, text in found.groupdict().items() if text}
+            capture.is_named = "sample" in groups
             capture.sample_id = groups.pop("sample", capture.sample_id)
             reserved = ("severity", "split", "exclude", "capture")
             capture.values |= {f"user_{n}" if n in reserved else n: v for n, v in groups.items()}
@@ -41,15 +45,3 @@ def _apply_pattern(captures: Sequence[Identity], pattern: re.Pattern[str]) -> li
         raise IngestError(f"--sample-pattern matches none of the capture ids: {some_of(unmatched)}")
     message = "Capture ids that --sample-pattern does not match, so each keeps its own sample id"
     return [Notice(kind="pattern", message=message, items=unmatched)] if unmatched else []
-
-
-def _names_in_several_folders(captures: Sequence[Identity]) -> list[Notice]:
-    folders = defaultdict(set)
-    for capture in captures:
-        folders[capture.sample_id].add(capture.folder)
-    shared = [name for name, where in folders.items() if len(where) > 1]
-    message = (
-        "Names found in several folders count as one leaf, so that it cannot leak. "
-        "If they are different leaves, add --sample-pattern '(?P<sample>.+)'"
-    )
-    return [Notice(kind="same_name", message=message, items=shared)] if shared else []

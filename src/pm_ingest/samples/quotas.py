@@ -3,25 +3,42 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
+from pm_ingest.samples.groups import Member
 from pm_ingest.samples.history import Place
 from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.records import SPLITS, Notice
+
+_MOST_DRIFT = 2  # groups
 
 
 @dataclass(slots=True)
 class Group:
     group_id: str
-    positions: list[int]
+    members: list[Member]
     label: str | None
+    """The label whose quota it fills."""
     has_tiles: bool
     place: Place | None = None
 
+    @classmethod
+    def of(cls, members: list[Member], place: Place | None, overall: Counter[str | None]) -> Self:
+        """It counts for its commonest label; of several, for the one that is rarest overall."""
+        counts = Counter(member.label for member in members if member.label is not None)
+        label = min(counts, key=lambda name: (-counts[name], overall[name], name), default=None)
+        has_tiles = any(member.has_tiles for member in members)
+        return cls(min(member.sample_id for member in members), members, label, has_tiles, place)
 
-def _strata(groups: Sequence[Group]) -> list[list[Group]]:
+
+def _strata(groups: Sequence[Group], splits: int) -> list[list[Group]]:
+    """By label. Mixed groups that are too few to reach every split are shared out together."""
+    sizes = Counter(group.label for group in groups)
     strata = defaultdict(list)
     for group in groups:
-        strata[not group.has_tiles, group.label or ""].append(group)
+        is_mixed = len({member.sample_key for member in group.members}) > 1
+        is_pooled = is_mixed and sizes[group.label] < splits
+        strata[is_pooled, "" if is_pooled else group.label or ""].append(group)
     return [strata[key] for key in sorted(strata)]
 
 
@@ -33,7 +50,7 @@ def fill_quotas(groups: Sequence[Group], shares: Sequence[float], folds: int, se
         alike = [group for group in shuffled if group.has_tiles == has_tiles]
         split_totals = Counter(group.place.split for group in alike if group.place)
         fold_totals = Counter(group.place.fold for group in alike if group.place)
-        for stratum in _strata(alike):
+        for stratum in _strata(alike, len(quota)):
             _fill_splits(stratum, quota, split_totals)
             _fill_folds(stratum, folds, fold_totals)
 
@@ -65,24 +82,23 @@ def _fill_folds(stratum: list[Group], folds: int, totals: Counter[int | None]) -
 
 def quota_notices(groups: Sequence[Group], shares: Sequence[float]) -> list[Notice]:
     """Report labels that a split lacks, and splits that have drifted from their share."""
-    missing, drifted = [], []
     any_tiles = any(group.has_tiles for group in groups)
-    for stratum in _strata([group for group in groups if group.has_tiles == any_tiles]):
-        name = f"label {stratum[0].label}" if stratum[0].label else "unlabelled"
-        counts = Counter(group.place.split for group in stratum if group.place)
+    splits_by_label = defaultdict(list)
+    for group in (group for group in groups if group.has_tiles == any_tiles):
+        for label in {member.label for member in group.members if member.label} or {""}:
+            splits_by_label[label].append(group.place.split if group.place else None)
+    missing, drifted = [], []
+    for label, splits in sorted(splits_by_label.items()):
+        name, counts = f"label {label}" if label else "unlabelled", Counter(splits)
         for split, share in zip(SPLITS, shares, strict=True):
-            quota = len(stratum) * share / sum(shares)
+            quota = len(splits) * share / sum(shares)
             if share and not counts[split]:
-                missing.append(f"{name}: no group in {split}, of {len(stratum)} in all")
-            elif abs(counts[split] - quota) > 2:
+                missing.append(f"{name}: no group in {split}, of {len(splits)} in all")
+            elif abs(counts[split] - quota) > _MOST_DRIFT:
                 drifted.append(f"{name}: {split} has {counts[split]} groups; quota {quota:.1f}")
-    has_labels = any(group.label for group in groups)
-    found = [
-        (
-            "missing_labels",
-            "Labels missing from a split" if has_labels else "Empty splits",
-            missing,
-        ),
-        ("drift", "Splits have drifted from their quotas; --resplit would start afresh", drifted),
+    lacking = "Labels missing from a split" if any(splits_by_label) else "Empty splits"
+    drift = "Splits have drifted from their quotas; --resplit would start afresh"
+    return [
+        Notice(kind="missing_labels", message=lacking, items=missing),
+        Notice(kind="drift", message=drift, items=drifted),
     ]
-    return [Notice(kind=kind, message=text, items=items) for kind, text, items in found if items]

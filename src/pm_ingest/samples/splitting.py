@@ -1,11 +1,20 @@
-"""Splitting by group, so that nothing leaks and nothing moves."""
+"""Splitting by group, so that nothing leaks and nothing moves.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Three things tie captures together. What the user declares, a sample or a `--group-by` value, must
+hold. Proven copies pull placed captures toward train. Doubt ties only what has no place yet.
+"""
 
-from pm_ingest.errors import IngestError, some_of
-from pm_ingest.samples.groups import Member, connected, links_by
-from pm_ingest.samples.history import History, Place, commonest
+import posixpath
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pm_ingest.errors import IngestError
+from pm_ingest.samples import split_notices
+from pm_ingest.samples.folders import split_filed_under
+from pm_ingest.samples.groups import Link, Member, Partition, links_by
+from pm_ingest.samples.history import History, Place, disagree, nearest_train, place_of
+from pm_ingest.samples.inheriting import Followed, Heritage, parted_namesakes, would_move
 from pm_ingest.samples.quotas import Group, fill_quotas, quota_notices
 from pm_ingest.store.records import SPLITS, UNASSIGNED, Notice, SplitRow
 
@@ -16,13 +25,27 @@ class SplitRules:
     folds: int = 5
     seed: int = 0
     expects_labels: bool = False
-    expects_group_values: bool = False
+    group_by: str | None = None
+    waits_for_followed: bool = False
+    """Whether a leaf that no followed dataset has stays unassigned."""
+
+
+@dataclass
+class Ties:
+    """What joins captures, beyond sample ids, `--group-by` and identical content."""
+
+    originals: Mapping[str, str] = field(default_factory=dict)
+    """From the content of each altered copy, departed ones too, to the first of its family."""
+    retakes: Sequence[Link] = ()
+    doubts: Sequence[Sequence[int]] = ()
+    """Sets of positions that may show one leaf, the likeliest first."""
 
 
 @dataclass
 class Splits:
-    """`group_ids` and `places` are in the order of the members."""
+    """The first three are in the order of the members given."""
 
+    members: list[Member]
     group_ids: list[str]
     places: list[Place]
     history: list[SplitRow]
@@ -33,150 +56,148 @@ def split_members(
     members: Sequence[Member],
     rules: SplitRules,
     earlier: Sequence[SplitRow] = (),
-    borrowed: Sequence[SplitRow] = (),
-    copies: Sequence[tuple[int, int]] = (),
-    retakes: Sequence[tuple[int, int]] = (),
+    followed: Mapping[str, Sequence[SplitRow]] | None = None,
+    ties: Ties | None = None,
 ) -> Splits:
-    """Place every member.
-
-    `earlier` is this dataset's history and `borrowed` another's. `copies` and `retakes` are pairs
-    of positions that show one leaf, beyond those whose content is identical.
-    """
-    history, other_history = History(earlier, members), History(borrowed, members)
-    # The user declares families; duplicates are discovered, and may join families into a group.
+    """Place every member. `earlier` is this dataset's history; `followed`, those of others."""
+    ties, history = ties or Ties(), History(earlier, members)
+    members = parted_namesakes(members, history)
+    heritage = Heritage(
+        history,
+        {name: _followed(name, rows, members, rules) for name, rows in (followed or {}).items()},
+        _departed_copies(members, earlier, ties.originals),
+    )
     kin = links_by(m.sample_key for m in members) + links_by(m.group_value for m in members)
-    copies = [*links_by(m.content if m.has_pixels else None for m in members), *copies]
-    family_of = {i: family for family in connected(len(members), kin) for i in family}
-    groups, moved = [], []
-    for positions in connected(len(members), [*kin, *copies, *retakes]):
-        inside = [members[i] for i in positions]
-        families = [[members[j] for j in family_of[i]] for i in positions if family_of[i][0] == i]
-        place = _inherited_place(families, history, other_history, rules.folds)
-        moved += sorted(
-            {
-                f"{m.sample_id}: from {was} to {place}"
-                for m in inside
-                if (was := history.own_place(m)) and _differ(was, place)
-            }
-        )
-        group_id = min(m.sample_id for m in inside)
-        label = commonest([m.label for m in inside])
-        groups.append(Group(group_id, positions, label, any(m.has_tiles for m in inside), place))
+    copies = links_by(
+        ties.originals.get(m.content, m.content) if m.has_pixels else None for m in members
+    )
+    families, joined = (
+        Partition(len(members), kin),
+        Partition(len(members), [*kin, *copies, *ties.retakes]),
+    )
+    inherited: dict[int, Place] = {}
+    unready = set()
+    for positions in joined.sets():
+        by_family: dict[int, list[Member]] = {}
+        for index in positions:
+            by_family.setdefault(families.root(index), []).append(members[index])
+        if place := heritage.place(list(by_family.values())):
+            inherited[joined.root(positions[0])] = place
+        elif not _is_ready([members[index] for index in positions], rules):
+            unready.add(joined.root(positions[0]))
+    for doubt in ties.doubts:
+        _join_doubted(doubt, joined, inherited, unready)
 
-    ready = [group for group in groups if group.place or _is_ready(group, members, rules)]
+    label_counts = Counter(member.label for member in members)
+    groups, filed = [], []
+    for positions in joined.sets():
+        inside = [members[index] for index in positions]
+        place = inherited.get(joined.root(positions[0]))
+        place = place or nearest_train(map(history.place_of_namesake, inside))
+        if not place and not rules.waits_for_followed and (place := _filed_place(inside)):
+            filed.append(inside)
+        groups.append(Group.of(inside, place, label_counts))
+    ready = [group for group in groups if group.place or _is_ready(group.members, rules)]
     fill_quotas(ready, rules.shares, rules.folds, rules.seed)
-    group_of = {index: group for group in groups for index in group.positions}
-    places = [group_of[i].place or Place(UNASSIGNED) for i in range(len(members))]
-    if borrowed and members and not any(map(other_history.own_place, members)):
-        raise IngestError(
-            f"--splits-from shares no sample with this source: it has {borrowed[0].sample_id!r} "
-            f"where this has {members[0].sample_id!r}. Match the names with --sample-pattern"
-        )
-    _require_shares(places, members, rules, bool(borrowed))
-    waiting_for = "a label" + " or --group-by value" * rules.expects_group_values
-    found = [
-        *_duplicate_findings(members, copies),
-        ("moved", "Duplicates found late have moved these samples toward train", moved),
-        (
-            "unassigned",
-            f"Groups that stay unassigned until they have {waiting_for}",
-            [group.group_id for group in groups if not group.place],
-        ),
+
+    group_of = {member.capture_id: group for group in groups for member in group.members}
+    places = [group_of[member.capture_id].place or Place(UNASSIGNED) for member in members]
+    if not followed:
+        _require_shares(places, members, rules)
+    notices = [
+        split_notices.possible_leaks(members, places, ties.doubts),
+        *split_notices.copies(members, Partition(len(members), copies).sets()),
+        split_notices.moved(members, places, history),
+        *split_notices.split_folders(filed),
+        split_notices.unassigned(groups, _awaited(rules)),
+        split_notices.too_few_groups(ready, rules.shares, rules.group_by),
+    ]
+    is_filed = any(map(_filed_split, members))
+    notices += [
+        n for n in quota_notices(ready, rules.shares) if not (is_filed and n.kind == "drift")
     ]
     return Splits(
-        [group_of[i].group_id for i in range(len(members))],
+        members,
+        [group_of[member.capture_id].group_id for member in members],
         places,
-        history.updated(members, places),
-        [Notice(kind=kind, message=text, items=items) for kind, text, items in found if items]
-        + quota_notices(ready, rules.shares),
+        history.updated(members, places, ties.originals),
+        [notice for notice in notices if notice.items],
     )
 
 
-def _is_ready(group: Group, members: Sequence[Member], rules: SplitRules) -> bool:
-    has_value = any(members[i].group_value for i in group.positions)
-    return (group.label is not None or not rules.expects_labels) and (
-        has_value or not rules.expects_group_values
-    )
-
-
-def _differ(one: Place, other: Place | None) -> bool:
-    folds = {one.fold, other.fold if other else None} - {None}
-    return other is None or one.split != other.split or len(folds) > 1
-
-
-def _inherited_place(
-    families: list[list[Member]], history: History, other_history: History, folds: int
-) -> Place | None:
-    inside = [member for family in families for member in family]
-    own = {place for family in families if (place := _family_place(family, history))}
-    own |= {place for member in inside if (place := history.place_of_copies(member))}
-    theirs = {place for family in families if (place := _family_place(family, other_history))}
-    theirs = {at if at.fold is not None and at.fold < folds else Place(at.split) for at in theirs}
-    place = min(own, key=Place.distance_from_train, default=None)
-    if theirs:
-        wanted = min(theirs, key=Place.distance_from_train)
-        if place and len(families) == 1 and place.split != wanted.split:
-            raise _would_move(inside, f"is in {place}, but in {wanted} in --splits-from")
-        if not place or wanted.distance_from_train()[0] < place.distance_from_train()[0]:
-            place = wanted
-    requested = sorted({m.requested_split for m in inside if m.requested_split})
-    if len(requested) > 1:
+def _followed(
+    name: str, rows: Sequence[SplitRow], members: Sequence[Member], rules: SplitRules
+) -> Followed:
+    followed = Followed(rows, members, rules.folds)
+    if rows and members and not any(followed.places([member]) for member in members):
         raise IngestError(
-            f"the sheet puts {_names(inside)} in both {' and '.join(requested)}, but as one leaf, "
-            "group or picture they must share a split; correct its `split` column"
+            f"--splits-from {name} shares no sample with this source: it has {rows[0].sample_id!r} "
+            f"where this has {members[0].sample_id!r}. Match the names with --sample-pattern"
         )
-    if requested and place and place.split != requested[0]:
-        raise _would_move(inside, f"is in {place}, but the sheet asks for {requested[0]}")
-    return place or (Place(requested[0]) if requested else None)
+    return followed
 
 
-def _family_place(family: list[Member], history: History) -> Place | None:
-    places = {place for member in family if (place := history.own_place(member))}
-    place = max(places, key=Place.distance_from_train, default=None)
-    if any(_differ(other, place) for other in places):
-        where = " and ".join(sorted(map(str, places)))
-        raise _would_move(family, f"must now stay together, but have been in {where}")
-    return place
+def _departed_copies(
+    members: Sequence[Member], earlier: Sequence[SplitRow], originals: Mapping[str, str]
+) -> dict[str, Place]:
+    present = {member.content for member in members}
+    by_original: dict[str, Place] = {}
+    for row in earlier:
+        if row.content in originals and row.content not in present:
+            original = originals[row.content]
+            by_original[original] = nearest_train(
+                [by_original.get(original), place_of(row)]
+            ) or place_of(row)
+    return {c: by_original[originals[c]] for c in present if originals.get(c) in by_original}
 
 
-def _names(members: list[Member]) -> str:
-    return some_of(sorted({member.sample_id for member in members}))
+def _join_doubted(
+    doubt: Sequence[int], joined: Partition, placed: dict[int, Place], unready: set[int]
+) -> None:
+    """Join what may be one leaf, without moving anything. What is new goes nearest to train."""
+    roots = list(dict.fromkeys(map(joined.root, doubt)))
+    first_in: dict[Place, int] = {}
+    for root in (root for root in roots if root in placed):
+        joined.join(first_in.setdefault(placed[root], root), root)
+    new = [root for root in roots if root not in placed]
+    if disagree(first_in):  # its row in the sheet may yet say which leaf it is
+        new = [root for root in new if root not in unready]
+    nearest = nearest_train(first_in)
+    if nearest:  # one that has no fold yet takes that of its namesake
+        new += [root for at, root in first_in.items() if at == Place(nearest.split)]
+    for root in new:
+        joined.join(first_in[nearest] if nearest else new[0], root)
+    if not nearest and not unready.issuperset(new):
+        unready.difference_update(new)
 
 
-def _would_move(members: list[Member], cause: str) -> IngestError:
-    return IngestError(
-        f"{_names(members)} {cause}. Moving a sample spoils comparisons with models trained on "
-        "earlier versions: undo the change, or allow it with --resplit"
+def _filed_split(member: Member) -> str | None:
+    return split_filed_under(posixpath.dirname(member.capture_id))
+
+
+def _filed_place(inside: Sequence[Member]) -> Place | None:
+    return nearest_train(Place(split) for member in inside if (split := _filed_split(member)))
+
+
+def _is_ready(inside: Sequence[Member], rules: SplitRules) -> bool:
+    has_label = any(member.label is not None for member in inside)
+    has_group_value = any(member.group_value for member in inside)
+    return (
+        (has_label or not rules.expects_labels)
+        and (has_group_value or not rules.group_by)
+        and not rules.waits_for_followed
     )
 
 
-def _require_shares(
-    places: list[Place], members: Sequence[Member], rules: SplitRules, is_borrowed: bool
-) -> None:
+def _awaited(rules: SplitRules) -> str:
+    if rules.waits_for_followed:
+        return "a split in --splits-from (to place them now, add --place-unshared)"
+    return f"a label and a value of {rules.group_by}" if rules.group_by else "a label"
+
+
+def _require_shares(places: list[Place], members: Sequence[Member], rules: SplitRules) -> None:
     """Refuse to keep a test set, say, after the user has asked for none."""
     for split, share in zip(SPLITS, rules.shares, strict=True):
         there = [m for m, place in zip(members, places, strict=True) if place.split == split]
-        if there and not share and not is_borrowed and not any(m.requested_split for m in there):
-            raise _would_move(there, f"have been in {split}, to which --split gives no share")
-
-
-def _duplicate_findings(
-    members: Sequence[Member], copies: Sequence[tuple[int, int]]
-) -> list[tuple[str, str, list[str]]]:
-    sets = [[members[i] for i in s] for s in connected(len(members), copies) if len(s) > 1]
-    return [
-        (
-            "duplicates",
-            "Copies of one picture, kept in one group",
-            [" = ".join(m.capture_id for m in same) for same in sets],
-        ),
-        (
-            "contradictory_labels",
-            "Copies of one picture that have different labels",
-            [
-                ", ".join(f"{m.capture_id} is {m.label}" for m in same if m.label)
-                for same in sets
-                if len({m.label for m in same} - {None}) > 1
-            ],
-        ),
-    ]
+        if there and not share and not any(m.requested_split or _filed_split(m) for m in there):
+            raise would_move(there, f"have been in {split}, to which --split gives no share")

@@ -6,14 +6,15 @@ from typing import Any
 
 from pm_ingest.config.options import Affects
 from pm_ingest.config.recipe import Recipe
-from pm_ingest.errors import IngestError
+from pm_ingest.errors import IngestError, did_you_mean
 from pm_ingest.imaging.augment import check_augmentation
 from pm_ingest.instruments.adapter import Adapter, adapter_for
 from pm_ingest.instruments.capture import CapturePlan, Discovery
-from pm_ingest.instruments.source import SourceTree, scan_source
+from pm_ingest.instruments.source import SourceTree, is_excluded_by, scan_source
 from pm_ingest.samples.identify import identify
 from pm_ingest.samples.identity import Identity
 from pm_ingest.samples.sheet import Sheet, read_sheet
+from pm_ingest.stages.earlier_options import left_out_options, notice_of
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.process import Processed
 from pm_ingest.stages.settling import (
@@ -42,6 +43,8 @@ class Survey:
     files: list[FileRow]
     """The rows of files.parquet that no later stage can change."""
     notices: list[Notice]
+    inherited: dict[str, Any]
+    """The options that this run takes over from the last version."""
     plans: list[CapturePlan] = field(default_factory=list)
     identities: dict[str, Identity] = field(default_factory=dict)
     carried: list[Processed] = field(default_factory=list)
@@ -61,6 +64,8 @@ def discover(recipe: Recipe) -> Survey:
         raise IngestError(
             f"{recipe.out}: holds a {previous.manifest.instrument} dataset; choose another --out"
         )
+    inherited = left_out_options(recipe, previous)
+    recipe = recipe.model_copy(update=inherited)
     source = scan_source(recipe.source, recipe.exclude, root)
     if waiting := unsettled_files(recipe, source):
         require_something_settled(source, waiting)
@@ -78,7 +83,9 @@ def discover(recipe: Recipe) -> Survey:
         dataclasses.asdict(found.layout),
     )
     job = Job(adapter, root, found.layout, found.settled, pixel_settings)
-    survey = Survey(job, source, previous, sheet, files, found.notices, waiting=waiting)
+    survey = Survey(job, source, previous, sheet, files, found.notices, inherited, waiting=waiting)
+    if inherited:
+        survey.notices.append(notice_of(inherited))
     survey.files += [row for row in found.other_files if row.path not in waiting]
     plans = _hold_back(survey, found.plans) if waiting else found.plans
     _identify(survey, sorted(plans, key=lambda plan: plan.capture_id))
@@ -127,14 +134,40 @@ def _hold_back(survey: Survey, plans: list[CapturePlan]) -> list[CapturePlan]:
 
 
 def _identify(survey: Survey, plans: list[CapturePlan]) -> None:
-    identities = [Identity(p.capture_id, p.sample_id, p.paths, p.occasion) for p in plans]
-    survey.notices += identify(identities, survey.job.recipe.sample_pattern, survey.sheet)
-    for plan, identity in zip(plans, identities, strict=True):
+    wanted = []
+    for plan in plans:
+        if glob := survey.source.excluding(plan.capture_id):
+            _leave_out(survey, plan, f"--exclude {glob}")
+        else:
+            wanted.append(plan)
+    excluded = [row for row in survey.files if row.status == "excluded"]
+    left_out = sorted({name for row in excluded for name in (row.path, row.capture_id) if name})
+    _name_idle_globs(survey, left_out, wanted)
+
+    identities = [Identity(p.capture_id, p.sample_id, p.paths, p.occasion) for p in wanted]
+    pattern = survey.job.recipe.sample_pattern
+    survey.notices += identify(identities, pattern, survey.sheet, left_out)
+    for plan, identity in zip(wanted, identities, strict=True):
         if "exclude" in identity.values:
-            reason = "excluded by the sheet"
-            survey.files += [
-                FileRow(path, plan.capture_id, None, "excluded", reason) for path in plan.paths
-            ]
+            _leave_out(survey, plan, "excluded by the sheet")
         else:
             survey.plans.append(plan)
             survey.identities[plan.capture_id] = identity
+
+
+def _leave_out(survey: Survey, plan: CapturePlan, reason: str) -> None:
+    survey.files += [
+        FileRow(path, plan.capture_id, None, "excluded", reason) for path in plan.paths
+    ]
+
+
+def _name_idle_globs(survey: Survey, left_out: list[str], wanted: list[CapturePlan]) -> None:
+    names = [*left_out, *(row.path for row in survey.source.set_aside)]
+    idle = [
+        f"{glob}{did_you_mean(glob, (plan.capture_id for plan in wanted))}"
+        for glob in survey.job.recipe.exclude
+        if not any(is_excluded_by(name, glob) for name in names)
+    ]
+    if idle:
+        message = "--exclude matches no file, folder or capture id"
+        survey.notices.append(Notice(kind="idle_exclude", message=message, items=idle))

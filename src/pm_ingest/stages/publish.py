@@ -12,6 +12,7 @@ from pm_ingest import __version__
 from pm_ingest.config.options import Affects
 from pm_ingest.stages.cache import Finished
 from pm_ingest.stages.discover import Survey
+from pm_ingest.stages.provenance import checksum_of_pixels, library_versions
 from pm_ingest.stages.rows import measurement_rows, tile_rows, user_columns
 from pm_ingest.stages.safeguards import changed_settings, reason_to_refuse
 from pm_ingest.stages.settling import StillWaiting
@@ -33,13 +34,17 @@ def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Fini
     if reason := reason_to_refuse(survey, assignment):
         raise Refused(reason, summary)
     previous = survey.previous
+    work = [*(capture.finished for capture in assignment.captures), *augmented.values()]
+    pixels = checksum_of_pixels(work)
     if survey.job.recipe.dry_run:
         summary.status = "dry_run"
-    elif previous and previous.manifest.fingerprint == summary.fingerprint:
+    elif previous and (previous.manifest.fingerprint, previous.manifest.pixels) == (
+        summary.fingerprint,
+        pixels,
+    ):
         summary.status, summary.version = "up_to_date", previous.number
     else:
         summary.status, summary.version = "published", previous.number + 1 if previous else 1
-        work = [*(capture.finished for capture in assignment.captures), *augmented.values()]
         own_values = [values for _, values in columns.values()]
         tables = {
             "captures": (
@@ -53,7 +58,9 @@ def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Fini
             "shards": sorted({done.shard for done in work if done and done.shard}),
         }
         kinds = {name: kind for name, (kind, _) in columns.items()}
-        write_version(survey.job.root, _manifest(survey, assignment, summary), tables, kinds)
+        write_version(
+            survey.job.root, _manifest(survey, assignment, summary, pixels), tables, kinds
+        )
     return summary
 
 
@@ -76,10 +83,13 @@ def _fingerprint(
     )
 
 
-def _manifest(survey: Survey, assignment: Assignment, summary: Summary) -> Manifest:
+def _manifest(survey: Survey, assignment: Assignment, summary: Summary, pixels: str) -> Manifest:
     job, layout = survey.job, survey.job.layout
     mean, deviation = _channel_statistics(assignment.train)
-    paths = {key: _relative(path, job.root) for key, path in job.recipe.paths().items()}
+    paths: dict[str, Any] = {
+        key: _relative(path, job.root) for key, path in job.recipe.paths().items()
+    }
+    paths["splits_from"] = [_relative(path, job.root) for path in job.recipe.splits_from] or None
     return Manifest(
         version=summary.version or 1,
         fingerprint=summary.fingerprint or "",
@@ -97,6 +107,8 @@ def _manifest(survey: Survey, assignment: Assignment, summary: Summary) -> Manif
         pixel_settings=job.pixel_settings,
         settled=assignment.settled,
         notices=summary.notices,
+        pixels=pixels,
+        libraries=library_versions(),
     )
 
 

@@ -3,8 +3,9 @@
 from pm_ingest.config.options import Affects
 from pm_ingest.errors import some_of
 from pm_ingest.stages.discover import Survey
+from pm_ingest.stages.losses import losses
 from pm_ingest.stages.split import Assignment
-from pm_ingest.store.records import CaptureRow, FileRow, Notice
+from pm_ingest.store.records import Notice
 
 
 def reason_to_refuse(survey: Survey, assignment: Assignment) -> str | None:
@@ -17,37 +18,10 @@ def reason_to_refuse(survey: Survey, assignment: Assignment) -> str | None:
         return f"{recipe.source}: nothing to publish: {cause}"
     if recipe.strict and rejected:
         return f"--strict, and files were rejected: {some_of(rejected)}"
-    losses = [] if recipe.drop_missing else _losses(survey, assignment)
-    if losses:
-        return f"{'; '.join(losses)}. Restore them, or publish without them with --drop-missing"
+    lost = [] if recipe.drop_missing else losses(survey, assignment)
+    if lost:
+        return f"{'; '.join(lost)}. Restore them, or publish without them with --drop-missing"
     return None
-
-
-def _losses(survey: Survey, assignment: Assignment) -> list[str]:
-    if not survey.previous:
-        return []
-    now = [capture.row for capture in assignment.captures]
-    by_id, by_content = {c.capture_id: c for c in now}, {c.content: c for c in now}
-    # An area of a table takes the id of its frames once they arrive.
-    areas = {c.row.sample_id: c.row for c in assignment.captures if c.plan.consulted and c.finished}
-    excluded = [row for row in assignment.files if row.status == "excluded"]
-    asked_for = {row.capture_id for row in excluded}
-    if paths := {row.path for row in excluded if not row.capture_id}:
-        asked_for |= {row.capture_id for row in survey.previous.rows(FileRow) if row.path in paths}
-    gone, unlabelled = [], []
-    for was in survey.previous.rows(CaptureRow):
-        heir = by_id.get(was.capture_id) or by_content.get(was.content)
-        heir = heir or (None if was.height_px else areas.get(was.capture_id.rpartition("/")[2]))
-        if heir is None and was.capture_id not in asked_for:
-            gone.append(was.capture_id)
-        elif heir and was.label is not None and heir.label is None:
-            unlabelled.append(was.capture_id)
-    lost = {"are gone or now rejected": gone, "have lost their labels": unlabelled}
-    return [
-        f"captures of version {survey.previous.number} {how}: {some_of(names)}"
-        for how, names in lost.items()
-        if names
-    ]
 
 
 def changed_settings(survey: Survey) -> list[Notice]:

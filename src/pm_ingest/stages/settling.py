@@ -176,7 +176,9 @@ def _earlier_states(
     found: Mapping[str, CapturePlan],
     published: Mapping[str | None, list[FileRow]],
 ) -> dict[str, tuple[CapturePlan, Processed]]:
-    captures = [row for row in previous.rows(CaptureRow) if row.capture_id in held]
+    rows = previous.rows(CaptureRow)
+    first_of_group = {row.group_id: row.capture_id for row in reversed(rows)}
+    captures = [row for row in rows if row.capture_id in held]
     if captures and previous.manifest.pixel_settings != job.pixel_settings:
         raise StillWaiting
     occasions = {posixpath.basename(name): p.occasion for name, p in found.items() if p.occasion}
@@ -188,12 +190,13 @@ def _earlier_states(
         now = found.get(row.capture_id)
         plan = CapturePlan(row.capture_id, now.sample_id if now else row.sample_id)
         plan.consulted = {f.path: f.checksum for f in published[row.capture_id] if f.checksum}
-        plan.flags = tuple(row.flags)
+        plan.flags, plan.shares_leaf_with = tuple(row.flags), (first_of_group[row.group_id],)
         plan.label = row.label if row.label_origin == "folder" else now.label if now else None
         if now:
-            plan.copy_of, plan.occasion = now.copy_of, now.occasion
+            plan.place, plan.occasion = now.place, now.occasion
         elif not finished:  # an area of an unreadable table; its score fitted when it was published
             plan.occasion = occasions.get(posixpath.basename(row.capture_id), "published")
+            plan.place = posixpath.split(row.capture_id)
         states[row.capture_id] = plan, Processed(row.capture_id, finished=finished)
     if states:
         _restore_exported(previous, {name: plan for name, (plan, _) in states.items()})

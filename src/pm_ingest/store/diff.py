@@ -49,6 +49,8 @@ class Difference:
     newly_rejected: list[str] = field(default_factory=list)
     no_longer_rejected: list[str] = field(default_factory=list)
     edited_files: list[str] = field(default_factory=list)
+    only_pixels_differ: bool = False
+    """Whether the same files and settings gave other tiles, as other libraries may."""
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON values."""
@@ -61,7 +63,9 @@ class Difference:
 
     def sections(self) -> dict[str, list[str]]:
         """For people: a line for each difference, under the title of its kind."""
+        pixels = ["the same files and settings gave other tiles, as another library may"]
         found = {
+            "Only the pixels differ": pixels if self.only_pixels_differ else [],
             "Settings that differ": _arrows(self.settings),
             "Captures added": self.added,
             "Captures removed": self.removed,
@@ -85,6 +89,10 @@ def previous_version(version: Version) -> Version | None:
 def diff_versions(old: Version, new: Version) -> Difference:
     """Compare two versions by their tables alone: no shard is read."""
     difference = Difference(old.number, new.number, settings=_changed_settings(old, new))
+    difference.only_pixels_differ = (
+        old.manifest.fingerprint == new.manifest.fingerprint
+        and old.manifest.pixels != new.manifest.pixels
+    )
     before, after = _captures(old), _captures(new)
     gone: dict[str, list[str]] = defaultdict(list)
     for name in sorted(before.keys() - after.keys(), reverse=True):
@@ -171,7 +179,15 @@ def _changed_settings(old: Version, new: Version) -> dict[str, Change]:
     changes = {
         key: Change(before.get(key), after.get(key))
         for key in before | after
-        if key not in of_the_run and before.get(key) != after.get(key)
+        if key not in of_the_run
+        and before.get(key) != after.get(key)
+        # A setting that an earlier release lacked is no news while it is off.
+        and (key in before or after[key])
+    }
+    changes |= {
+        f"library {name}": Change(version, new.manifest.libraries[name])
+        for name, version in old.manifest.libraries.items()
+        if new.manifest.libraries.get(name, version) != version
     }
     # It also covers the contents of the profile and of the calibration.
     pixel_settings = Change(old.manifest.pixel_settings, new.manifest.pixel_settings)

@@ -11,7 +11,7 @@ import numpy as np
 from pm_ingest.config.augmentation import Augmentation, augmentation_of
 from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.store.records import SPLITS, UNASSIGNED, TileRow
+from pm_ingest.store.records import SPLITS, UNASSIGNED, CaptureRow, TileRow
 from pm_ingest.store.shards import (
     SHARD_DAMAGE,
     StoredArray,
@@ -48,12 +48,14 @@ class Dataset:
         self.labels = version.manifest.labels
         self.mask_classes = version.manifest.mask_classes
         self._version, self._augmentation, self._seed, self._epoch = version, augmentation, seed, 0
+        self._fold, self._originals_only = fold, originals_only
         self._label_ids = version.manifest.label_ids()
         tiles = version.rows(TileRow)
         self._positions = [
             position
             for position, tile in enumerate(tiles)
-            if _in_view(tile, split, fold) and not (originals_only and tile.augmentation)
+            if _in_view(tile, split, fold)
+            and not (tile.augmentation and (originals_only or split == "val"))
         ]
         self._tiles = [tiles[position] for position in self._positions]
         self._shards = _ShardCache(version.root)
@@ -96,9 +98,10 @@ class Dataset:
     def fold(self, fold: int) -> tuple["Dataset", "Dataset"]:
         """The (training, held-out) views of one cross-validation fold."""
         _check_fold(self._version, "train", fold)
-        originals_only = self._augmentation is not None
         return (
-            Dataset(self._version, "train", fold, self._augmentation, self._seed, originals_only),
+            Dataset(
+                self._version, "train", fold, self._augmentation, self._seed, self._originals_only
+            ),
             Dataset(self._version, "val", fold),
         )
 
@@ -126,11 +129,18 @@ class Dataset:
 
     @property
     def captures(self) -> "pd.DataFrame":
-        return self.table("captures")
+        """This view's captures, those without tiles too. `table("captures")` has all."""
+        return self._of_this_view("captures")
 
     @property
     def measurements(self) -> "pd.DataFrame":
-        return self.table("measurements")
+        """The measurements of this view's captures."""
+        return self._of_this_view("measurements")
+
+    def _of_this_view(self, name: str) -> "pd.DataFrame":
+        captures, table = self._version.rows(CaptureRow), self.table(name)
+        ids = [row.capture_id for row in captures if _in_view(row, self.split, self._fold)]
+        return table[table["capture_id"].isin(ids)].reset_index(drop=True)
 
 
 def open_dataset(
@@ -177,12 +187,10 @@ def _check_fold(version: Version, split: str, fold: int) -> None:
         raise UsageError(f"there is no fold {fold}: the dataset has {folds}, counted from 0")
 
 
-def _in_view(tile: TileRow, split: str, fold: int | None) -> bool:
+def _in_view(row: TileRow | CaptureRow, split: str, fold: int | None) -> bool:
     if fold is None:
-        return split in (tile.split, "all")
-    if split == "val":
-        return tile.fold == fold and tile.augmentation is None
-    return tile.fold not in (fold, None)
+        return split in (row.split, "all")
+    return row.fold == fold if split == "val" else row.fold not in (fold, None)
 
 
 class _ShardCache:

@@ -2,7 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
+
+from pm_ingest.store.checksums import checksum_of_values
 
 FORMAT_VERSION = 2
 SPLITS = ("train", "val", "test")
@@ -70,6 +72,13 @@ class SplitRow(NamedTuple):
     content: str
     split: str
     fold: int | None
+    capture_id: str | None = None
+    leaf_name: str | None = None
+    """Equal for captures whose names may mean one leaf."""
+    signature: str | None = None
+    """Of a photo, in base64. By this, its altered copies are known even after it has gone."""
+    copy_of: str | None = None
+    """The `content` that stands for a photo and all its altered copies."""
 
 
 class ShardRow(NamedTuple):
@@ -88,7 +97,10 @@ TABLES: dict[str, type[tuple[Any, ...]]] = {
 }
 
 
-NEW_IN_FORMAT_2 = {"captures": ("kept_share",)}
+NEW_IN_FORMAT_2 = {
+    "captures": ("kept_share",),
+    "splits": ("capture_id", "leaf_name", "signature", "copy_of"),
+}
 """Columns that format 1 lacks. There, a column of such a name is the user's own."""
 
 
@@ -125,6 +137,13 @@ class Manifest(BaseModel):
     settled: dict[str, Any] = Field(description="Choices made from the data, kept in later runs")
     notices: list[Notice]
     table_checksums: dict[str, str] = {}
+    pixels: str | None = Field(None, description="Checksum of all tiles and masks")
+    libraries: dict[str, str] = Field({}, description="The versions that computed the tiles")
+
+    @computed_field(description="Of all other keys")  # type: ignore[prop-decorator]
+    @property
+    def checksum(self) -> str:
+        return checksum_of_values(self.model_dump(mode="json", exclude={"checksum"}))
 
     def label_ids(self) -> dict[str | None, int]:
         """By name. No label is -1."""

@@ -1,12 +1,13 @@
 """Checking a published version against its checksums and against the no-leak promise."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from tqdm import tqdm
 
-from pm_ingest.store.checksums import checksum_of_file
+from pm_ingest.store.checksums import checksum_of_file, checksum_of_values
 from pm_ingest.store.records import TABLES, CaptureRow, ShardRow, TileRow
 from pm_ingest.store.shards import is_intact
 from pm_ingest.store.versions import Version
@@ -14,12 +15,19 @@ from pm_ingest.store.versions import Version
 
 def damaged_tables(version: Version) -> list[str]:
     paths = {name: version.folder / f"{name}.parquet" for name in TABLES}
-    return [
-        f"{path}: missing or changed; restore it from a backup"
+    damaged = [
+        path
         for name, path in paths.items()
         if not path.is_file()
         or checksum_of_file(path) != version.manifest.table_checksums.get(name)
     ]
+    manifest = version.folder / "manifest.json"
+    keys = json.loads(manifest.read_bytes())
+    stated = keys.pop("checksum", None)
+    has_checksum = stated is not None or version.manifest.format_version > 1
+    if has_checksum and stated != checksum_of_values(keys):
+        damaged.append(manifest)
+    return [f"{path}: missing or changed; restore it from a backup" for path in damaged]
 
 
 def verify_version(version: Version) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 OUTPUT_MARKER = ".pm-ingest-output"
 """An empty file of this name keeps a folder of ours from being ingested as a source."""
+LOCK = ".lock"
+DATASET_ENTRIES = (OUTPUT_MARKER, LOCK, "cache", "corrections", "shards", "tmp", "versions")
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -78,10 +80,11 @@ def version_numbers(root: Path) -> list[int]:
     return sorted(int(name[1]) for name in names if name)
 
 
-def is_output_folder(folder: Path) -> bool:
-    return (folder / OUTPUT_MARKER).exists() or (
-        (folder / "versions").is_dir() and any(folder.glob("versions/v*/manifest.json"))
-    )
+def is_output_folder(folder: Path, names: Collection[str]) -> bool:
+    """Whether a folder with these entries is a published dataset, an export or the like."""
+    if "versions" in names and any(folder.glob("versions/v*/manifest.json")):
+        return True
+    return OUTPUT_MARKER in names and LOCK not in names
 
 
 def parse_dataset(dataset: str | Path) -> tuple[Path, int | None]:

@@ -4,6 +4,7 @@ import posixpath
 from collections import defaultdict
 
 from pm_ingest.instruments.capture import CapturePlan
+from pm_ingest.instruments.fluorcam.area_ties import tie_to_trays
 from pm_ingest.instruments.fluorcam.names import Vocabulary
 from pm_ingest.instruments.fluorcam.table_files import TableFile
 from pm_ingest.instruments.fluorcam.tables import Area
@@ -74,7 +75,9 @@ def join_tables(
         "put each table in the folder of its own frames"
     )
     notices = [Notice(kind="unjoined_areas", message=message, items=unsure)] if unsure else []
-    return _without_pixels(alone, {plan.capture_id for plan in plans}, vocabulary), notices
+    areas = _without_pixels(alone, {plan.capture_id for plan in plans}, vocabulary)
+    tie_to_trays(areas, plans)
+    return areas, notices
 
 
 def _agreeing(
@@ -119,6 +122,8 @@ def _without_pixels(
         is_default = not area.names_a_leaf and vocabulary.is_default_area_name(area.name)
         sample_id = f"{stem_of(table.path)}/{area.name}" if is_default else area.name
         plan = plans.setdefault(capture_id, CapturePlan(capture_id, sample_id))
+        if is_default:
+            plan.place = stem_of(table.path), area.name
         _add(plan, table, area)
         # A leaf's numeric and kinetics exports in one folder are one day's. Two of a kind are not.
         first = posixpath.dirname(capture_id), Area(area.name)

@@ -1,22 +1,14 @@
 """Telling class folders from the other folders that photos are kept in."""
 
 import os
-import re
 from collections.abc import Collection
 
 from pm_ingest.instruments.photos.recipe import PhotosRecipe
+from pm_ingest.samples.folders import may_be_a_class, split_of_folder
 from pm_ingest.samples.scales import LABELS
 from pm_ingest.samples.sheet import read_sheet
 
 _ON_A_SCALE = {label for labels in LABELS.values() for label in labels}
-_SPLIT = re.compile(r"(?i)(train(ing)?|val(id(ation)?)?|test(ing)?)[ _-]?(set|data|\d*)")
-_STORAGE = re.compile(
-    r"(?ix) dcim | camera | \d{3}(apple|canon|andro|media|_\w+) | images? | imgs? | photos? | jpe?g"
-    r"| unlabell?ed | unsorted | ungraded | new | raw | originals?"
-    r"| (day|d|week|dpi|dai|plot|block|rep|batch|tray|site|field|stage)[ _-]?\d+"
-    r"| .*(19|20)\d\d([ _.-]?\d\d?){2}.* | \d\d?([_.-]\d\d?)[_.-]\d{2,4} | (19|20)\d\d(-\d\d)?"
-    r"| \d+[ _-]?d(pi|ai) | heading | flowering | grain[ _-]?filling"
-)
 
 
 def classes_of(folders: Collection[str], recipe: PhotosRecipe) -> dict[str, str]:
@@ -28,7 +20,7 @@ def classes_of(folders: Collection[str], recipe: PhotosRecipe) -> dict[str, str]
         folder: [
             name
             for name in folder.split("/")
-            if name and not _SPLIT.fullmatch(name) and not (is_auto and _STORAGE.fullmatch(name))
+            if name and (may_be_a_class(name) if is_auto else not split_of_folder(name))
         ]
         for folder in folders
     }

@@ -5,7 +5,6 @@ from collections import Counter
 
 from pm_ingest.formats.photos import PHOTO_SUFFIXES
 from pm_ingest.instruments.capture import CapturePlan, Discovery, Layout
-from pm_ingest.instruments.phone_names import unedited_id
 from pm_ingest.instruments.photos.class_folders import classes_of
 from pm_ingest.instruments.photos.recipe import PhotosRecipe
 from pm_ingest.instruments.source import SourceTree, stem_of, suffix_of
@@ -24,10 +23,11 @@ def plan_photos(source: SourceTree, recipe: PhotosRecipe, layout: Layout) -> Dis
     classes_with = Counter(name for name, _ in {(n.casefold(), c) for n, c in filed.values()})
     for path, (name, label) in filed.items():
         stem, is_reused = stem_of(path), classes_with[name.casefold()] > 1
+        # `1.jpg` in two class folders may be one leaf or two: two samples, of one group.
         sample_id = f"{label}/{name}" if label and is_reused else name
         # IMG_1.HEIC beside IMG_1.JPG: two captures of one leaf.
         plan = CapturePlan(path if stems[stem] > 1 else stem, sample_id, {"photo": path})
-        plan.label, plan.copy_of = label, unedited_id(stem)
+        plan.label = label
         found.plans.append(plan)
     if classes and recipe.class_folders == "auto":
         message = "Folders read as classes (if they are not, add --class-folders no)"

@@ -1,0 +1,128 @@
+"""What splitting is told: each capture as a member, what ties members together, and the rules."""
+
+from collections.abc import Sequence
+
+from pm_ingest.config.duplicates import DuplicateSettings
+from pm_ingest.config.recipe import Recipe
+from pm_ingest.errors import IngestError, did_you_mean
+from pm_ingest.instruments.capture import CapturePlan
+from pm_ingest.samples.copies import find_originals
+from pm_ingest.samples.doubts import doubts_by_name, marked_copies, namesakes, split_history
+from pm_ingest.samples.groups import Member, links_within
+from pm_ingest.samples.identity import loose_key
+from pm_ingest.samples.names import names_of_places
+from pm_ingest.samples.splitting import SplitRules, Splits, Ties, split_members
+from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.discover import Survey
+from pm_ingest.stages.earlier_options import followed_histories, require_groups_kept
+from pm_ingest.store.checksums import checksum_of_arrays, checksum_of_values
+from pm_ingest.store.records import SplitRow
+
+Read = tuple[CapturePlan, Finished | None]
+
+
+def place_captures(
+    survey: Survey, captures: Sequence[Read], labels: Sequence[str | None]
+) -> Splits:
+    recipe, earlier = survey.job.recipe, _history(survey)
+    places = [plan.place or (plan.capture_id, "") for plan, _ in captures]
+    names = names_of_places(places, {row.leaf_name for row in earlier if row.leaf_name})
+    members = [
+        _member(survey, *capture, label, name)
+        for capture, label, name in zip(captures, labels, names, strict=True)
+    ]
+    splits = split_members(
+        members,
+        _rules(survey, members),
+        earlier,
+        followed_histories(recipe, survey.inherited),
+        _ties(recipe, captures, members, earlier),
+    )
+    if survey.previous and not recipe.resplit:
+        group_of = dict(zip((m.capture_id for m in members), splits.group_ids, strict=True))
+        require_groups_kept(recipe, survey.previous, group_of)
+    if (notice := namesakes(members, splits.group_ids)).items:
+        splits.notices.insert(0, notice)
+    return splits
+
+
+def _compares_photos(recipe: Recipe) -> bool:
+    return not isinstance(recipe, DuplicateSettings) or recipe.duplicates == "group"
+
+
+def _member(
+    survey: Survey, plan: CapturePlan, finished: Finished | None, label: str | None, leaf_name: str
+) -> Member:
+    recipe, identity = survey.job.recipe, survey.identities[plan.capture_id]
+    group_value = identity.values.get(recipe.group_by.strip().lower()) if recipe.group_by else None
+    return Member(
+        plan.capture_id,
+        identity.sample_id,
+        finished.content if finished else _content_of_values(plan),
+        label,
+        has_pixels=finished is not None,
+        has_tiles=bool(finished and finished.tiles),
+        group_value=None if group_value is None else loose_key(group_value),
+        requested_split=str(identity.values.get("split", "")) or None,
+        is_named=identity.is_named,
+        leaf_name=leaf_name,
+        signature=finished.signature if finished and _compares_photos(recipe) else None,
+    )
+
+
+def _content_of_values(plan: CapturePlan) -> str:
+    curves = checksum_of_arrays(*(curve.values for curve in plan.curves))
+    return checksum_of_values(plan.capture_id.rpartition("/")[2], plan.exported, curves)
+
+
+def _rules(survey: Survey, members: Sequence[Member]) -> SplitRules:
+    recipe, sheet = survey.job.recipe, survey.sheet
+    if recipe.group_by and members and not any(member.group_value for member in members):
+        known = {name for identity in survey.identities.values() for name in identity.values}
+        error = (
+            f"--group-by {recipe.group_by}: neither the sheet nor --sample-pattern gives any "
+            f"capture a value in such a column{did_you_mean(recipe.group_by, known)}"
+        )
+        if "group_by" in survey.inherited:
+            error += ". The last version was grouped so: give its sheet, or drop it with --resplit"
+        raise IngestError(error)
+    return SplitRules(
+        recipe.split,
+        recipe.folds,
+        recipe.seed,
+        expects_labels=bool(sheet and sheet.has_scores) or any(m.label for m in members),
+        group_by=recipe.group_by,
+        waits_for_followed=bool(recipe.splits_from) and not recipe.place_unshared,
+    )
+
+
+def _history(survey: Survey) -> list[SplitRow]:
+    recipe = survey.job.recipe
+    if recipe.resplit or not survey.previous:
+        return []
+    folds = survey.previous.manifest.recipe["folds"]
+    if folds not in (0, recipe.folds):
+        raise IngestError(
+            f"{recipe.out} has {folds} folds, and {recipe.folds} would move samples between them; "
+            f"give --folds {folds}, or allow it with --resplit"
+        )
+    return split_history(survey.previous)
+
+
+def _ties(
+    recipe: Recipe, captures: Sequence[Read], members: Sequence[Member], earlier: Sequence[SplitRow]
+) -> Ties:
+    position = {member.capture_id: index for index, member in enumerate(members)}
+    doubts = doubts_by_name(members) + [
+        [index, *(position[name] for name in plan.shares_leaf_with if name in position)]
+        for index, (plan, _) in enumerate(captures)
+        if plan.shares_leaf_with
+    ]
+    ties = Ties(doubts=doubts)
+    if _compares_photos(recipe):
+        ties.originals = find_originals(members, earlier)
+        ties.doubts = marked_copies(members) + doubts
+    if isinstance(recipe, DuplicateSettings) and recipe.group_within is not None:
+        times = [finished.taken_at if finished else None for _, finished in captures]
+        ties.retakes = links_within(times, recipe.group_within)
+    return ties
