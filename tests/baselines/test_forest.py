@@ -29,11 +29,22 @@ def test_the_optimiser_copes_with_equal_universes():
     assert [best for _, best in search] == [1.0] * 4
 
 
+def tile_of(mask, col):
+    place = {"capture_id": "leaf", "row": 0, "col": col, "augmentation": ""}
+    return place | {"mask": mask, "image": mask[..., None] * 2.0}
+
+
+def test_a_pixel_that_two_tiles_hold_is_drawn_once():
+    whole = np.arange(18, dtype=np.uint8).reshape(3, 6)
+    tiles = [tile_of(whole[:, col : col + 4], col) for col in (0, 2)]
+    assert sorted(sample_pixels(tiles, 1000, np.random.default_rng(0))[1]) == list(range(18))
+
+
 @pytest.mark.parametrize(("most", "drawn"), [(7, 7), (1000, 20)])
 def test_pixels_are_drawn_once_with_their_class_and_never_from_ignore(most, drawn):
     masks = np.arange(36, dtype=np.uint8).reshape(3, 3, 4)
     masks[1] = masks[2, 0] = 255
-    tiles = [{"mask": mask, "image": mask[..., None] * 2.0} for mask in masks]
+    tiles = [tile_of(mask, col=4 * index) for index, mask in enumerate(masks)]
     pixels, truth = sample_pixels(tiles, most, np.random.default_rng(0))
     assert len(set(truth) - {255}) == len(truth) == drawn
     assert (pixels[:, 0] == truth * 2.0).all()

@@ -44,7 +44,11 @@ def test_a_paper_s_recipe(name, source, tmp_path, monkeypatch):
     assert open_dataset(dataset, split="train")[0]["image"].shape == shape
     assert (set(captures.split), captures.fold.nunique()) == (splits, folds)
     originals = tiles[tiles.augmentation.isna()]
-    assert len(tiles) - len(originals) == copies * (originals.split == "train").sum()
+    if name == "grading":
+        commonest = originals[originals.split == "train"].label.value_counts().max()
+        assert set(tiles[tiles.split == "train"].label.value_counts()) == {2 * commonest}
+    else:
+        assert len(tiles) - len(originals) == copies * (originals.split == "train").sum()
     key, names = {
         "fluorescence": ("labels", ["healthy", "mild", "moderate"]),
         "segmentation": ("mask_classes", ["background", "leaf", "spore"]),

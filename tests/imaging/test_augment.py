@@ -1,8 +1,9 @@
 import re
 
+import cv2
 import numpy as np
 import pytest
-from kit import table, write_leaves
+from kit import table, write_leaves, write_scores
 
 from pm_ingest import UsageError, ingest, open_dataset
 from pm_ingest.config.augmentation import PRESETS, augmentation_of
@@ -69,6 +70,41 @@ def test_stored_copies_are_what_their_rows_say_and_outlast_new_leaves(source, ou
     before = set(table(out, "shards").shard)
     ingest("fluorcam", write_leaves(source, range(4, 9)), **options)
     assert before < set(table(out, "shards").shard)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("chance", [0, 1])
+def test_the_chance_of_a_flip_holds_in_every_preset(preset, chance):
+    augmentation = augmentation_of(preset, {"flip": str(chance)})
+    for seed, pose in enumerate([*range(8), *[None] * 8]):
+        random = np.random.default_rng(seed)
+        done = augment_tile(*coloured_tile(), RGB, augmentation, random, pose)[2]
+        assert ("flip" in done) == bool(chance)
+        assert pose is None or done != "none"
+
+
+@pytest.mark.parametrize("shape", [(64, 256), (256, 256)])
+def test_grading_keeps_the_leaf_in_its_frame(shape):
+    leaf = cv2.ellipse(np.zeros(shape, np.uint8), (128, shape[0] // 2), (122, 12), 0, 0, 360, 1, -1)
+    image, angles = np.dstack([leaf] * 3), []
+    for seed in range(24):
+        random = np.random.default_rng(seed)
+        _, mask, done = augment_tile(image, leaf, RGB, PRESETS["grading"], random)
+        assert np.count_nonzero(mask == 1) > 0.97 * leaf.sum()
+        angles.append(abs(float(re.findall(r"rotation=(\S+)", done)[0])))
+    assert max(angles) > (40 if shape[0] == 256 else 10)
+
+
+@pytest.mark.parametrize("copies", [0, 2])
+def test_balance_gives_every_label_as_many_train_tiles(source, out, tmp_path, copies):
+    severities = dict(enumerate([1] * 7 + [20] * 3 + [60] * 2))
+    options = {"sheet": write_scores(tmp_path / "s.csv", severities), "split": "1:0:0", "folds": 0}
+    options |= {"out": out, "tile": 32, "augment": "geometric", "copies": copies, "balance": True}
+    summary = ingest("fluorcam", write_leaves(source, range(13)), **options)
+    counts = table(out, "tiles").label.fillna("none").value_counts().to_dict()
+    each = 3 * (1 + copies)  # a leaf is three tiles long
+    assert counts == {"healthy": 7 * each, "mild": 7 * each, "moderate": 7 * each, "none": each}
+    assert summary.tiles == 22 * each
 
 
 def test_colour_operations_on_physical_channels_are_refused(source, out):

@@ -1,6 +1,7 @@
 """Which tiles a model learns from, is chosen on and is scored on."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from pm_ingest.baselines.settings import Settings, Target
 from pm_ingest.errors import IngestError, UsageError, some_of
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.tiling import ignore_repeats
 from pm_ingest.store.reader import Dataset, open_dataset
 
 
@@ -41,6 +43,19 @@ class Examples:
     def counts(self) -> dict[str, int]:
         leaves = self.dataset.tiles["sample_id"].iloc[self.indices].nunique()
         return {"leaves": int(leaves), "tiles": len(self)}
+
+
+def each_pixel_once(tiles: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The tiles, masked as ignore where an earlier tile of their capture holds the same pixel."""
+    corners_of: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for tile in tiles:
+        if tile["augmentation"]:  # an altered copy lies nowhere in its capture
+            yield tile
+            continue
+        seen = corners_of[tile["capture_id"]]
+        seen.append((tile["row"], tile["col"]))
+        corners = np.array(seen)
+        yield tile | {"mask": ignore_repeats(tile["mask"], corners[-1], corners[:-1])}
 
 
 @dataclass(frozen=True)
@@ -80,7 +95,7 @@ class Study:
             )
         is_network = self._settings.is_network
         if not test:
-            bias = " It also chose the epoch, so they are optimistic." * is_network
+            bias = " It also chose the epoch, so they are optimistic." if is_network else ""
             self.notes.append(f"There are no test tiles: the scores are from val.{bias}")
         if not val and is_network:
             self.notes.append("There are no val tiles to choose on: the last epoch is kept.")

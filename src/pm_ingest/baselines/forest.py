@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from sklearn.ensemble import RandomForestClassifier
 
-from pm_ingest.baselines.examples import Examples
+from pm_ingest.baselines.examples import Examples, each_pixel_once
 from pm_ingest.baselines.multiverse import maximise
 from pm_ingest.baselines.progress import Progress
 from pm_ingest.baselines.settings import Settings
@@ -106,11 +106,12 @@ def train_forest(
 
 def sample_pixels(tiles: Examples, most: int, random: np.random.Generator) -> tuple[Array, Array]:
     """Draw (pixels, channels) values and their classes evenly from all that are not ignored."""
-    starts = np.cumsum([0, *(np.count_nonzero(tile["mask"] != IGNORE) for tile in tiles)])
+    counts = (np.count_nonzero(tile["mask"] != IGNORE) for tile in each_pixel_once(tiles))
+    starts = np.cumsum([0, *counts])
     drawn = np.sort(random.choice(starts[-1], min(most, starts[-1]), replace=False))
     by_tile = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
     pixels, truth = [], []
-    for tile, start, chosen in zip(tiles, starts[:-1], by_tile, strict=True):
+    for tile, start, chosen in zip(each_pixel_once(tiles), starts[:-1], by_tile, strict=True):
         known = tile["mask"] != IGNORE
         pixels.append(tile["image"][known][chosen - start])
         truth.append(tile["mask"][known][chosen - start])

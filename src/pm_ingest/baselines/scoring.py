@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pm_ingest.baselines.examples import Examples
+from pm_ingest.baselines.examples import Examples, each_pixel_once
 from pm_ingest.baselines.metrics import confusion_matrix, mean_of, metrics_of
 from pm_ingest.baselines.settings import Target
 from pm_ingest.errors import IngestError
@@ -32,7 +32,7 @@ def outcomes_of(
 ) -> list[Outcome]:
     """Predict each tile by itself. `tiles` may be `examples` inside a progress bar."""
     outcomes, has_labels = [], examples.target == "labels"
-    for tile in examples if tiles is None else tiles:
+    for tile in each_pixel_once(examples if tiles is None else tiles):
         scores, truth = predict(tile["image"]), np.asarray(tile["label" if has_labels else "mask"])
         known = (truth != IGNORE) | has_labels
         if known.any():

@@ -22,6 +22,8 @@ class Augmentation:
     shift: Range = (0, 0)
     """A share of the tile's side."""
     scale: Range = (1, 1)
+    keeps_leaf: bool = False
+    """Whether rotation and shift stop short of moving the leaf out of its tile."""
     hue: Range = (0, 0)
     """Degrees on the colour wheel."""
     saturation: Range = (0, 0)
@@ -40,7 +42,7 @@ class Augmentation:
 
 
 PRESETS = {
-    "geometric": Augmentation(flips_and_turns=True),
+    "geometric": Augmentation(flips_and_turns=True, flip=0.5),
     "segmentation": Augmentation(
         flip=0.5,
         rotation=(-20, 20),
@@ -54,6 +56,7 @@ PRESETS = {
         flip=1.0,
         rotation=(-50, 50),
         shift=(-0.1, 0.1),
+        keeps_leaf=True,
         hue=(-10, 10),
         brightness=(0.8, 1.2),
         contrast=(0.8, 1.2),

@@ -9,7 +9,7 @@ from prefect import get_run_logger
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.flows.cluster import Cluster, connect
 from pm_ingest.flows.tasks import as_task
-from pm_ingest.stages.augment import augment_train
+from pm_ingest.stages.augment import augment_train, with_copies
 from pm_ingest.stages.discover import discover
 from pm_ingest.stages.process import process_captures
 from pm_ingest.stages.publish import publish
@@ -38,5 +38,5 @@ def _run_once(recipe: Recipe, cluster: Cluster | None) -> Summary:
     processed = process(survey.job, survey.source, survey.to_process)
     assignment = as_task("split", split_captures, survey, processed)
     augment = cluster.augment_train if cluster else partial(as_task, "augment", augment_train)
-    augmented = augment(survey.job, assignment.train)
+    augmented = augment(survey.job, with_copies(recipe, assignment))
     return as_task("publish", publish, survey, assignment, augmented)

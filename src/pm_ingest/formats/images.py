@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 JPEG_START = b"\xff\xd8\xff"
 PNG_START = b"\x89PNG\r\n\x1a\n"
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_TIFF_PALETTE = 3
 FRAME_SUFFIXES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
 
 # Damage is reported once, as the file's rejection.
@@ -134,7 +135,9 @@ def decode_page(page: "TiffPage", data: bytes) -> Array:
         pixels = np.frombuffer(data, page.dtype, page.size, page.dataoffsets[0]).reshape(page.shape)
     else:
         pixels = page.asarray(maxworkers=1)
-    if page.colormap is not None:
+    # On counts, as ImageJ saves them, a colour table only says how to display them.
+    is_indexed = page.photometric == _TIFF_PALETTE and page.bitspersample <= 8
+    if is_indexed and page.colormap is not None:
         pixels = (page.colormap.T >> 8).astype(np.uint8)[pixels]
     elif page.axes.startswith("S"):
         pixels = np.moveaxis(pixels, 0, -1)

@@ -1,4 +1,4 @@
-"""Laying a grid of tiles over a leaf."""
+"""Tiles as windows on a capture, and a regular grid of them."""
 
 import math
 from typing import NamedTuple
@@ -52,27 +52,42 @@ def lay_grid(
     rows, cols = (slice(0, height), slice(0, width)) if whole_image else bounding_window(foreground)
     if rows.start == rows.stop:
         return []
-    tile_height, tile_width = tile_shape
     return [
-        Tile(
-            row,
-            col,
-            cv2.countNonZero(foreground[row : row + tile_height, col : col + tile_width])
-            / (tile_height * tile_width),
-        )
-        for row in _starts(rows, tile_height, overlap, height)
-        for col in _starts(cols, tile_width, overlap, width)
+        tile_at(foreground, row, col, tile_shape)
+        for row in _starts_inside(rows, tile_shape[0], overlap, height)
+        for col in _starts_inside(cols, tile_shape[1], overlap, width)
     ]
 
 
-def _starts(span: slice, side: int, overlap: int, image_side: int) -> list[int]:
+def tile_at(foreground: Array, row: int, col: int, tile_shape: tuple[int, int]) -> Tile:
+    height, width = tile_shape
+    held = cv2.countNonZero(foreground[row : row + height, col : col + width])
+    return Tile(row, col, held / (height * width))
+
+
+def starts_along(span: slice, side: int, overlap: int) -> range:
+    """The fewest tiles that cover `span`, centred on it."""
     length, stride = span.stop - span.start, side - overlap
     count = 1 + max(0, math.ceil((length - side) / stride))
-    covered = side + (count - 1) * stride
-    centred = span.start - (covered - length) // 2
-    first = max(0, min(centred, image_side - covered))
+    first = span.start - (side + (count - 1) * stride - length) // 2
+    return range(first, first + count * stride, stride)
+
+
+def _starts_inside(span: slice, side: int, overlap: int, image_side: int) -> list[int]:
+    starts = starts_along(span, side, overlap)
+    shift = max(-starts[0], min(0, image_side - side - starts[-1]))
     # Where the grid is wider than the image, the last tile overlaps its neighbour.
-    return [max(0, min(first + step * stride, image_side - side)) for step in range(count)]
+    return [max(0, min(start + shift, image_side - side)) for start in starts]
+
+
+def ignore_repeats(mask: Array, corner: Array, earlier_corners: Array) -> Array:
+    """A copy of a tile's mask, 255 where an earlier tile lies. Corners are (row, col)."""
+    mask, shape = mask.copy(), np.array(mask.shape)
+    offsets = earlier_corners - corner
+    for offset in offsets[(np.abs(offsets) < shape).all(axis=1)]:
+        (top, left), (bottom, right) = np.maximum(offset, 0), offset + shape
+        mask[top:bottom, left:right] = IGNORE
+    return mask
 
 
 def padded(piece: Array, shape: tuple[int, int], fill: int) -> Array:

@@ -35,6 +35,8 @@ class Finished:
     shard_modified_ns: int | None = None
     """When its shard was known to be whole and synced. None until `remember` has run."""
     is_new: bool = True
+    copies_wanted: int = 0
+    """How many altered tiles to make of it in this run. See `stages.augment.with_copies`."""
 
 
 def _entry(root: Path, key: str) -> Path:

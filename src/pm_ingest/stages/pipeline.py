@@ -9,7 +9,7 @@ from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import IngestError, UsageError, explain_os_error
 from pm_ingest.instruments.registry import make_recipe
 from pm_ingest.instruments.source import require_source
-from pm_ingest.stages.augment import augment_train
+from pm_ingest.stages.augment import augment_train, with_copies
 from pm_ingest.stages.discover import discover
 from pm_ingest.stages.process import process_captures
 from pm_ingest.stages.publish import publish
@@ -33,7 +33,7 @@ def run_stages(recipe: Recipe) -> Summary:
     survey = discover(recipe)
     processed = process_captures(survey.job, survey.source, survey.to_process)
     assignment = split_captures(survey, processed)
-    augmented = augment_train(survey.job, assignment.train)
+    augmented = augment_train(survey.job, with_copies(recipe, assignment))
     return publish(survey, assignment, augmented)
 
 

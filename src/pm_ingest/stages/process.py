@@ -11,6 +11,7 @@ import numpy as np
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.imaging.covering import follow_leaf
 from pm_ingest.imaging.tiling import Tile, foreground_of, lay_grid, padded
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.source import SourceFile, SourceTree
@@ -68,11 +69,13 @@ def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile])
     tiles = _choose_tiles(capture, foreground, tile_shape, job.recipe)
     windows = [tile.window(tile_shape, (rows, cols)) for tile in tiles]
     moments = np.zeros((len(job.layout.channels), 3))
+    uncounted = foreground.copy()  # tiles may overlap
 
     def images() -> Iterator[Array]:
         for window in windows:
             image = np.ascontiguousarray(capture.draw(window))
-            moments[:] += _moments(image, foreground[window])
+            moments[:] += _moments(image, uncounted[window])
+            uncounted[window] = 0
             yield padded(image, tile_shape, 0)
 
     finished = Finished(key, content=capture.content, shape=capture.source_shape or (rows, cols))
@@ -82,8 +85,10 @@ def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile])
         finished.shard = write_shard(root, len(tiles), images(), masks, job.recipe.compress)
     finished.tiles = [(*tile, None) for tile in tiles]
     finished.moments = moments.tolist()
+    if leaf_pixels := cv2.countNonZero(foreground):
+        finished.kept_share = float(moments[0, 0]) / leaf_pixels
     finished.computed = {k: float(v) for k, v in capture.measure().items() if math.isfinite(v)}
-    finished.flags = capture.flags + ["no_tiles"] * (not tiles)
+    finished.flags = capture.flags if tiles else [*capture.flags, "no_tiles"]
     finished.mask_origin, finished.facts = capture.mask_origin, capture.facts
     finished.severity_pct, finished.taken_at = capture.severity_pct, capture.taken_at
     finished.signature = base64.b64encode(capture.signature).decode() if capture.signature else None
@@ -101,12 +106,15 @@ def _choose_tiles(
 
     def is_kept(tile: Tile) -> bool:
         if tile.foreground:
-            return tile.foreground >= recipe.min_foreground * in_image
+            return tile.foreground >= (recipe.min_foreground or 0) * in_image
         lot = int(checksum_of_values(capture.content, tile.row, tile.col)[:8], 16) / 16**8
         return lot < background_share
 
-    grid = lay_grid(foreground, shape, recipe.overlap, whole_image=background_share > 0)
-    return list(filter(is_kept, grid))
+    if recipe.overlap is None and not background_share:
+        tiles = follow_leaf(foreground, shape, may_spare_tip=recipe.min_foreground is None)
+    else:
+        tiles = lay_grid(foreground, shape, recipe.overlap or 0, whole_image=background_share > 0)
+    return list(filter(is_kept, tiles))
 
 
 def _moments(image: Array, foreground: Array) -> Array:
@@ -114,8 +122,8 @@ def _moments(image: Array, foreground: Array) -> Array:
     if not count:
         return np.zeros(3)
     if count < foreground.size:
-        # Seen as one item a pixel, whole runs are picked at once: far quicker than a masked mean.
-        pixels = image.view(f"V{image.itemsize * image.shape[2]}")[..., 0][foreground > 0]
-        image = pixels.view(image.dtype).reshape(1, count, -1)
+        # Picking the pixels out first is far quicker than OpenCV's masked mean.
+        pixels = image.reshape(foreground.size, -1)
+        image = pixels.take(np.flatnonzero(foreground > 0), axis=0)[None]
     mean, deviation = cv2.meanStdDev(image)
     return np.hstack([np.ones_like(mean) * count, mean * count, (deviation**2 + mean**2) * count])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pm_ingest.errors import IngestError
+from pm_ingest.stages.augment import with_copies
 from pm_ingest.stages.cache import Finished
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.split import Assignment
@@ -76,8 +77,13 @@ def summarise(
     survey: Survey, assignment: Assignment, augmented: Mapping[str, Finished], notices: list[Notice]
 ) -> Summary:
     recipe, rows = survey.job.recipe, [capture.row for capture in assignment.captures]
-    copies = (recipe.copies or 1) if recipe.augmentation else 0
-    extra = {row.capture_id: row.tile_count * copies for row in rows if row.split == "train"}
+    to_copy = with_copies(recipe, assignment)
+    copies = {done.key: done.copies_wanted for done in to_copy}
+    extra = {
+        capture.row.capture_id: copies.get(capture.finished.key, 0)
+        for capture in assignment.captures
+        if capture.finished and capture.row.split == "train"
+    }
     work = [capture.finished for capture in assignment.captures if capture.finished]
     shards = {done.shard for done in (*work, *augmented.values()) if done.shard}
     size = sum(shard.bytes for shard in shards)
@@ -106,7 +112,11 @@ def summarise(
         notices=notices,
     )
     if recipe.dry_run:
-        summary.bytes += copies * sum(done.shard.bytes for done in assignment.train if done.shard)
+        summary.bytes += sum(
+            done.shard.bytes * done.copies_wanted // len(done.tiles)
+            for done in to_copy
+            if done.shard
+        )
         shown = ("capture_id", "sample_id", "label", "split", "tile_count")
         summary.mapping = [
             {name: getattr(capture.row, name) for name in shown} | {"files": capture.plan.paths}
