@@ -6,9 +6,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from kit import captures, manifest, statuses, table
+from kit import assembled, captures, manifest, statuses, table
 
-from pm_ingest import ingest, open_dataset
+from pm_ingest import ingest
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial
 from pm_ingest.instruments.polar.simulator import write_polar_frames
 from pm_ingest.instruments.registry import INSTRUMENTS
@@ -67,8 +67,9 @@ def test_plain_numpy_opens_finite_tiles_of_the_declared_layout(trial):
 
 def test_channel_statistics_are_those_of_train_foreground(trial):
     _, _, dataset, _ = trial
-    tiles = list(open_dataset(dataset, "train"))
-    pixels = np.concatenate([t["image"][(t["mask"] > 0) & (t["mask"] < 255)] for t in tiles])
+    train = captures(dataset).query("split == 'train'").index
+    wholes = (assembled(dataset, name) for name in train)  # tiles may overlap
+    pixels = np.concatenate([image[(mask > 0) & (mask < 255)] for image, mask in wholes])
     pixels, declared = pixels.astype(np.float64), manifest(dataset)
     assert declared["channel_std"] == pytest.approx(pixels.std(axis=0), rel=1e-3)
     assert declared["channel_mean"] == pytest.approx(pixels.mean(axis=0), rel=1e-3)

@@ -7,16 +7,28 @@ from pm_ingest.imaging.arrays import Array
 
 _SMALLEST_SHARE = 0.03  # of the largest leaf
 _SMALLEST_PX = 9
+_BLADE_AREA = 3.5  # in squares of its greatest width
+_CONVEX_SHARE = 0.8  # of its hull
+_COUNTED_SHARE = 0.15  # of the largest leaf; a smaller piece is kept, but is not another leaf
 
 
 def is_blade(outline: Array) -> bool:
     """Whether an outline is several times longer than it is anywhere wide, curved or not."""
+    return cv2.contourArea(outline) > _BLADE_AREA * widest_of(outline) ** 2
+
+
+def widest_of(outline: Array) -> float:
+    """The diameter of the largest circle within an outline."""
     col, row, width, height = cv2.boundingRect(outline)
     shrink = max(1, max(width, height) // 256)
     shape = np.zeros((height // shrink + 3, width // shrink + 3), np.uint8)
     cv2.fillPoly(shape, [(outline - (col, row)) // shrink + 1], (1,))
-    widest = 2 * float(cv2.distanceTransform(shape, cv2.DIST_L2, 3).max())
-    return cv2.countNonZero(shape) > 3.5 * widest**2
+    return 2 * shrink * float(cv2.distanceTransform(shape, cv2.DIST_L2, 3).max())
+
+
+def is_convex(outline: Array) -> bool:
+    """Whether it nearly fills its hull, as a broad leaf does and a rosette does not."""
+    return cv2.contourArea(outline) > _CONVEX_SHARE * cv2.contourArea(cv2.convexHull(outline))
 
 
 def keep_leaves(
@@ -42,7 +54,7 @@ def keep_leaves(
         cv2.fillPoly(filled, [outline], (1,), offset=(-col, -row))
         is_bright = signal is None or cv2.minMaxLoc(signal[box], filled)[1] >= bright
         if is_bright or is_blade(outline):
-            is_single = area > 0.8 * cv2.contourArea(cv2.convexHull(outline)) or is_blade(outline)
+            is_single = is_convex(outline) or is_blade(outline)
             mask[box] |= filled if is_single else filled & candidates[box]
             areas.append(area)
-    return mask, sum(area > 0.15 * areas[0] for area in areas)
+    return mask, sum(area > _COUNTED_SHARE * areas[0] for area in areas)

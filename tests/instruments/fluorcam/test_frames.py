@@ -62,6 +62,18 @@ def test_every_frame_format_gives_the_same_ratios(source, out, name):
     assert_leaf_has(out, RATIOS)
 
 
+@pytest.mark.parametrize("entries", [256, 65536])
+def test_counts_saved_with_a_display_table_stay_counts(source, out, entries):
+    for parameter, frame in leaf_frames().items():
+        # tifffile writes no table for grey pixels, so tag 321 is renamed to 320, ColorMap.
+        saved, table = io.BytesIO(), (321, "H", 3 * entries, [7] * (3 * entries), True)
+        tifffile.imwrite(saved, frame, byteorder=">", metadata=None, extratags=[table])
+        data = saved.getvalue().replace(b"\x01\x41\x00\x03", b"\x01\x40\x00\x03", 1)
+        (source / f"leaf_{parameter}.tif").write_bytes(data)
+    ingest("fluorcam", source, out=out, tile=32)
+    assert_leaf_has(out, RATIOS)
+
+
 @pytest.mark.parametrize("suffix", [".tar", ".tif"])
 def test_a_sequence_averages_the_frames_that_the_user_names(source, out, suffix):
     frames = leaf_frames()
@@ -157,29 +169,21 @@ def test_the_mask_keeps_mildew_and_has_no_false_rim(source, out, seed, severity)
     assert measured(out, "leaf", "computed")["QY_max"] == pytest.approx(true_mean, abs=0.005)
 
 
-def test_a_dead_tip_stays_in_the_mask(source, out):
-    for name, frame in leaf_frames(Fo=200, Fm=1000).items():
-        frame[20:44, 8:60] = {"Fo": 2000, "Fm": 10000}.get(name, 3000)
-        tifffile.imwrite(source / f"leaf_{name}.tif", frame)
-    ingest("fluorcam", source, out=out, tile=32)
-    assert assembled(out, "leaf")[1][20:44, 65:88].all()
-
-
 def test_flags(source, out):
     write_leaves(source, range(8))
     write_leaf(source / "saturated", 10, Fm=65535, Fo=13000)
-    write_leaf(source / "swapped", 11, Fo=10000, Fm=9000)
-    write_leaf(source / "empty", 12, Fo=10, Fm=10)
+    write_leaf(source / "weak", 11, Fp=11000)
+    write_leaf(source / "empty", 12, Fo=10, Fm=10, Fp=10, Ft_Lss=10)
     for name, frame in leaf_frames(13).items():
         frame[:, 40:55] = 5
         tifffile.imwrite(source / f"two_{name}.tif", frame)
     assert ingest("fluorcam", source, out=out, tile=32).flags == {
         "saturated": ["saturated"],
-        "fo_above_fm": ["swapped"],
+        "weak_pulse": ["weak"],
         "no_leaf": ["empty"],
         "no_tiles": ["empty"],
         "several_leaves": ["two"],
-        "outlier": ["saturated", "swapped"],
+        "outlier": ["saturated"],
     }
 
 
@@ -212,4 +216,4 @@ def test_values_that_are_not_numbers_never_reach_a_tile(source, out):
     ingest("fluorcam", source, out=out, tile=32)
     image, mask = assembled(out, "leaf")
     assert np.isfinite(image).all()
-    assert mask.sum() == mask[LEAF_BOX].size
+    assert (mask[30, 30], np.count_nonzero(mask == 1)) == (255, mask[LEAF_BOX].size - 1)

@@ -4,7 +4,7 @@ import cv2
 import pytest
 from kit import SAMPLES, assembled, captures, measured, needs_samples, table
 
-from pm_ingest import ingest
+from pm_ingest import IngestError, ingest
 
 pytestmark = needs_samples
 
@@ -37,6 +37,15 @@ def test_kinetics(dataset):
     assert len(curves) == known["n_areas"] * known["n_timepoints"]
     assert first[["time_us", "value"]].values[-1].tolist() == known["last_row"][::2]
     assert first.value.mean() == pytest.approx(known["first_area_mean"], abs=1e-4)
+
+
+def test_a_pseudo_colour_export_is_read_by_its_colour_bar(out):
+    options = {"out": out, "range": "0.696:0.804"}
+    with pytest.raises(IngestError, match="colour bar shows extended_spectrum"):
+        ingest("fluorcam", SAMPLES / "pseudocolour", palette="false_colors", **options)
+    ingest("fluorcam", SAMPLES / "pseudocolour", **options)
+    # Most of the leaf is between yellow and orange, which the bar labels 0.768 and 0.786.
+    assert 0.768 < measured(out, "leaf", "computed")["QY_max"] < 0.786
 
 
 def test_the_plants_mask_and_yield(dataset):

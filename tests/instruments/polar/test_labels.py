@@ -93,7 +93,6 @@ def test_lesions_alone_lie_on_the_automatic_leaf(source, out, as_mask):
 @pytest.mark.parametrize(
     ("write", "reason"),
     [
-        (lambda to: save(to / "a_mask.png", painted(255, 255)), "--label-map 255=leaf"),
         (lambda to: save(to / "a_mask.png", painted(1, 7)), "holds 7"),
         (lambda to: save(to / "a_mask.png", painted()[::2, ::2]), "48 x 32 pixels"),
         (lambda to: annotate(to / "a.json", shape=(32, 48), leaf=LEAF), "48 x 32 pixels"),
@@ -229,3 +228,11 @@ def test_a_drawn_leaf_stays_as_drawn_without_the_automatic_mask(source, out):
     ingest(source, out, leaf_mask="none", tile=16)
     assert_is_annotated(out, "a")
     assert assembled(out, "a")[0][..., 0].all()
+
+
+def test_a_black_and_white_mask_outlines_the_leaf_and_gives_no_severity(source, out):
+    save(source / "a.png", leaf_mosaic())
+    save(source / "a_mask.png", painted(255, 255))
+    ingest(source, out, tile=16)
+    assert np.array_equal(assembled(out, "a")[1], painted(1, 1))
+    assert captures(out).severity_pct.isna().all()

@@ -1,5 +1,6 @@
 """The FluorCam adapter: what the tiles will hold, and which files give it."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -8,8 +9,6 @@ import numpy as np
 
 from pm_ingest.config.profile import load_profile
 from pm_ingest.errors import BadFile, UsageError, did_you_mean
-from pm_ingest.formats.images import decode_class_ids
-from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import stops_of
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import (
@@ -21,9 +20,10 @@ from pm_ingest.instruments.capture import (
 from pm_ingest.instruments.fluorcam import pseudocolour
 from pm_ingest.instruments.fluorcam.files import SEQUENCE, sort_images
 from pm_ingest.instruments.fluorcam.frames import Frame, parse_window, read_frame, read_sequence
+from pm_ingest.instruments.fluorcam.given_masks import MARKS_LESIONS, given_mask, marks_lesions
 from pm_ingest.instruments.fluorcam.joining import join_tables
 from pm_ingest.instruments.fluorcam.names import Vocabulary
-from pm_ingest.instruments.fluorcam.numeric import numeric_capture, require_alike
+from pm_ingest.instruments.fluorcam.numeric import automatic_mask, numeric_capture, require_alike
 from pm_ingest.instruments.fluorcam.parameters import (
     can_give,
     channel_name,
@@ -40,6 +40,7 @@ from pm_ingest.store.records import Notice
 
 class FluorcamAdapter(Adapter):
     recipe: FluorcamRecipe
+    revision = 2
     memory_per_capture = 100 * 2**20
 
     def __init__(self, recipe: FluorcamRecipe) -> None:
@@ -48,7 +49,7 @@ class FluorcamAdapter(Adapter):
         palettes = self.vocabulary.profile.palettes
         if recipe.palette and recipe.palette not in palettes:
             raise UsageError(f"--palette {recipe.palette}: choose from {', '.join(palettes)}")
-        self.palette = palettes[recipe.palette] if recipe.palette else None
+        self.palettes = {name: stops_of(colours) for name, colours in palettes.items()}
         self.asked_for = [self._parameter(name, "--channels") for name in recipe.channels or ()]
         try:
             self.windows = {
@@ -72,6 +73,12 @@ class FluorcamAdapter(Adapter):
         captures, others = sort_images(source, self.vocabulary)
         found = Planner(self.recipe, self.asked_for, self.windows).plan(captures, settled)
         found.other_files += others
+        if marks_lesions(source, found.plans, self.recipe):
+            classes = ("background", *self.recipe.classes)
+            found.layout = dataclasses.replace(found.layout, mask_classes=classes)
+            for plan in found.plans:
+                if "mask" in plan.files:
+                    plan.settings[MARKS_LESIONS] = True
         tables, others = find_tables(source, self.vocabulary, self.recipe)
         found.other_files += others
         without_pixels, notices = join_tables(found.plans, tables, self.vocabulary)
@@ -83,21 +90,29 @@ class FluorcamAdapter(Adapter):
         self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
     ) -> Capture:
         parameters, ends = settled["channels"], self.recipe.range or (0, 1)
-        stops = stops_of(self.palette) if self.palette else None
+        palette = self.recipe.palette
         if settled["from_pictures"]:
             pictures = {p: (files[p], pseudocolour.read_picture(files[p])) for p in parameters}
             file, rgb = pictures[parameters[0]]
-            capture = pseudocolour.picture_capture(file, rgb, self._given_mask(files, rgb.shape))
-            if stops is not None and self.recipe.range:
-                capture = pseudocolour.unrendered_capture(capture, pictures, stops, ends)
+            given = given_mask(
+                files, rgb.shape[:2], self.recipe, lambda: pseudocolour.leaves_in(file, rgb)[0]
+            )
+            capture = pseudocolour.picture_capture(file, rgb, given.mask)
+            if self.recipe.range:
+                capture = pseudocolour.unrendered_capture(
+                    capture, pictures, self.palettes, palette, ends
+                )
         else:
             frames = self._frames(files, parameters)
-            mask = self._given_mask(files, next(iter(frames.values())).pixels.shape)
-            capture = numeric_capture(frames, frames.pop("dark", None), mask, parameters)
-            if stops is not None:
-                capture = pseudocolour.rendered_capture(capture, stops, ends)
-        if "mask" in files and self.recipe.leaf_mask == "auto":
-            capture.mask_origin = "annotated"
+            dark, shape = frames.pop("dark", None), next(iter(frames.values())).pixels.shape
+            given = given_mask(files, shape, self.recipe, lambda: automatic_mask(frames, dark))
+            capture = numeric_capture(frames, dark, given.mask, parameters)
+            if palette:
+                capture = pseudocolour.rendered_capture(capture, self.palettes[palette], ends)
+        capture.mask_origin = given.origin
+        capture.flags += given.flags
+        if plan.settings.get(MARKS_LESIONS):
+            capture.severity_pct = given.severity_pct
         return capture
 
     def _frames(self, files: Mapping[str, SourceFile], parameters: list[str]) -> dict[str, Frame]:
@@ -125,21 +140,7 @@ class FluorcamAdapter(Adapter):
                     raise BadFile(reason, files.get(role, file).path)
         return frames
 
-    def _given_mask(self, files: Mapping[str, SourceFile], shape: tuple[int, ...]) -> Array | None:
-        if self.recipe.leaf_mask == "none":
-            return np.ones(shape[:2], np.uint8)
-        if "mask" not in files:
-            return None
-        ids = files["mask"].decode(decode_class_ids)
-        if ids.shape != shape[:2]:
-            reason = "is {1} x {0} pixels, but its frames are {3} x {2}".format(*ids.shape, *shape)
-            raise BadFile(reason, files["mask"].path)
-        is_lossy = suffix_of(files["mask"].path) in (".jpg", ".jpeg")
-        mask: Array = (ids > 127 * is_lossy).view(np.uint8)
-        return mask
-
     def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
-        flag_captures(findings)
         if not any(found.computed for found in findings):
             settled.clear()  # channels are fixed by the first version that has pixels
-        return []
+        return flag_captures(findings)

@@ -27,6 +27,8 @@ class Frame:
     """How many bits its counts have; None for real numbers."""
     peak: Array | None = None
     """For a mean of several frames, their maximum, which shows saturation."""
+    missing: Array | None = None
+    """True where the file held no number, and `pixels` is 0. None if nowhere."""
 
 
 def read_frame(data: bytes, suffix: str) -> Frame:
@@ -70,9 +72,9 @@ def _checked(pixels: Array, bits: int | None = None) -> Frame:
         raise BadFile("is a colour picture, not a frame of counts; export it as 16-bit TIFF")
     if pixels.dtype.kind == "f":
         # Exports mark what lies outside their areas with NaN.
-        return Frame(
-            np.where(np.abs(pixels) < np.float32(1e30), pixels, 0).astype(np.float32), None
-        )
+        missing = ~(np.abs(pixels) < np.float32(1e30))
+        numbers = np.where(missing, 0, pixels).astype(np.float32)
+        return Frame(numbers, None, missing=missing if missing.any() else None)
     is_plain = pixels.dtype in (np.uint8, np.uint16)
     return Frame(pixels if is_plain else pixels.astype(np.float32), bits or 8 * pixels.itemsize)
 
@@ -123,10 +125,13 @@ def _mean(window: range, read: Callable[[int], Frame]) -> Frame:
     if len(window) == 1:
         return first
     total, peak = first.pixels.astype(np.float32), first.pixels.copy()
+    missing = first.missing
     for index in window[1:]:
         frame = read(index)
         if (frame.pixels.shape, frame.bits) != (total.shape, first.bits):
             raise BadFile(f"frame {index + 1} differs in size or bit depth from those before it")
         total += frame.pixels
         np.maximum(peak, frame.pixels, out=peak)
-    return Frame(total / np.float32(len(window)), first.bits, peak)
+        if frame.missing is not None:
+            missing = frame.missing if missing is None else missing | frame.missing
+    return Frame(total / np.float32(len(window)), first.bits, peak, missing)

@@ -66,5 +66,5 @@ def compute(parameter: str, frames: Mapping[str, Array], floor: float) -> Array:
         below = frames[formula.denominator]
         smallest = np.float32(max(floor, 1e-6))
         values = values / np.maximum(below, smallest)
-        values *= below > smallest
+        values[below <= smallest] = 0
     return np.clip(values, 0, 1, out=values) if formula.is_yield else values

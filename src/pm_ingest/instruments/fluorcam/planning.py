@@ -42,7 +42,8 @@ class Planner:
         parameters = list(wanted)
         if not self.asked_for and "channels" not in settled:
             parameters = [name for name in wanted if 2 * counts[name] > len(gives)]
-            parameters = parameters or [max(wanted, key=counts.__getitem__)] * bool(captures)
+            if captures and not parameters:
+                parameters = [max(wanted, key=counts.__getitem__)]
         layout = self._layout(parameters)
         found = Discovery(layout, [])
         if layout.channels[:1] == ("red",):
@@ -80,13 +81,13 @@ class Planner:
 
     def _layout(self, parameters: list[str]) -> Layout:
         palette, ends = self.recipe.palette, self.recipe.range
-        if self.from_pictures and ends and not palette:
-            raise UsageError("--range needs --palette to turn colours back into values")
-        if not ends if self.from_pictures else palette:
+        keeps_colours = not ends if self.from_pictures else palette
+        if keeps_colours:
             if len(self.asked_for) > 1:
                 raise UsageError("pseudo-colour tiles show one parameter; give one in --channels")
             return photo_layout(("background", "leaf"), photographic=False)
-        units = [unit_of(name) + ", approximate" * self.from_pictures for name in parameters]
+        caveat = ", approximate" if self.from_pictures else ""
+        units = [unit_of(name) + caveat for name in parameters]
         return Layout(tuple(map(channel_name, parameters)), tuple(units))
 
     def _plan_capture(

@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.config.options import ASSIGNMENT, RUN, Interval, Names, Pairs, TileShape, option
 from pm_ingest.config.profile import Profile
 from pm_ingest.config.recipe import MaskedRecipe, with_default
 from pm_ingest.config.sheets import ScaleName
 
 
-class FluorcamRecipe(MaskedRecipe):
+class FluorcamRecipe(AnnotationSettings, MaskedRecipe):
     """Turn FluorCam frames and tables into tiles of QY_max, Rfd and Y(NO)."""
 
     instrument: Literal["fluorcam"] = "fluorcam"
@@ -25,7 +26,7 @@ class FluorcamRecipe(MaskedRecipe):
         {}, "NAME=FRAMES,...", "Frames of a .tar or multi-page TIFF, from 1: Fo=1-4,Fm=5,Fp=6,Ft=7"
     )
     palette: str | None = option(
-        None, "NAME", "Palette of pseudo-colour exports, or to render numeric frames in"
+        None, "NAME", "Palette of pictures without a colour bar, or to draw numeric frames in"
     )
     range: Interval | None = option(None, "LOW:HIGH", "The values at the palette's two ends")
     profile: Annotated[Path | None, RUN] = option(

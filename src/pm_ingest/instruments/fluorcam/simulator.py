@@ -57,7 +57,8 @@ def simulate_fluorescing_leaf(
         for name, (healthy, mildewed) in _TISSUES.items()
     )
     fm *= photo.rgb[..., 1][on_leaf] ** 0.2 / 2.6  # veins and uneven light
-    signals = {"Fo": fm * (1 - qy_max), "Fm": fm, "Fp": fm * y_no * (1 + rfd), "Ft_Lss": fm * y_no}
+    fp = fm * np.minimum(y_no * (1 + rfd), 1)  # no light gives more than the saturating pulse
+    signals = {"Fo": fm * (1 - qy_max), "Fm": fm, "Fp": fp, "Ft_Lss": fm * y_no}
     frames = {}
     for name, signal in signals.items():
         counts = _BACKDROP + _READ_NOISE * random.standard_normal(shape, np.float32)

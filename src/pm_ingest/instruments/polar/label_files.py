@@ -46,7 +46,9 @@ class _Frames:
         return self.by_subject[best[0]] if best else None
 
 
-def attach_labels(source: SourceTree, plans: Sequence[CapturePlan]) -> list[FileRow]:
+def attach_labels(
+    source: SourceTree, plans: Sequence[CapturePlan], encoding: str | None = None
+) -> list[FileRow]:
     """Add label files to the plans, and return those that belong to none."""
     frames, others = _Frames(plans), []
     labelled: dict[str, str] = {}
@@ -61,7 +63,7 @@ def attach_labels(source: SourceTree, plans: Sequence[CapturePlan]) -> list[File
             others.append(FileRow(path, status="ignored", reason="its frame is excluded"))
             continue
         try:
-            plan = _frame_of(path, role, source, frames)
+            plan = _frame_of(path, role, source, frames, encoding)
         except BadFile as error:
             if isinstance(error, NotAnAnnotation):
                 others.append(FileRow(path, status="ignored", reason=error.reason))
@@ -75,14 +77,18 @@ def attach_labels(source: SourceTree, plans: Sequence[CapturePlan]) -> list[File
     return others
 
 
-def _frame_of(path: str, role: str, source: SourceTree, frames: _Frames) -> CapturePlan:
+def _frame_of(
+    path: str, role: str, source: SourceTree, frames: _Frames, encoding: str | None
+) -> CapturePlan:
     subject = names.subject_of(path)
     if subject in frames.by_subject:
         if role == ANNOTATION and source.files[path].size < _LARGEST_OTHER_JSON:
             _refuse_other_json(source.read(path).data)
         return frames.by_subject[subject]
     subjects = [subject]
-    if role == ANNOTATION and (picture := read_annotation(source.read(path).data).image_path):
+    if role == ANNOTATION and (
+        picture := read_annotation(source.read(path).data, encoding).image_path
+    ):
         beside = posixpath.join(posixpath.dirname(path), picture.replace("\\", "/"))
         subjects.insert(0, names.subject_of(posixpath.normpath(beside)))
     for candidate in subjects:
