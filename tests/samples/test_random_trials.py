@@ -95,7 +95,7 @@ class Trial:
         return truth
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(10), 48, 51])
 def test_no_leaf_is_ever_in_two_splits(seed, source, out, tmp_path):
     trial, has_plots = Trial(seed), seed % 3 == 0
     changes = [trial.regrade, trial.altered_copy, trial.copy_under_any_name, trial.restore]

@@ -20,7 +20,7 @@ class Member:
     has_pixels: bool = True
     has_tiles: bool = True
     group_value: str | None = None
-    """Its value in the `--group-by` column."""
+    """Its `--group-by` column and value, as in `plot=3`."""
     requested_split: str | None = None
     """From the sheet."""
     is_named: bool = False

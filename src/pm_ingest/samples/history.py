@@ -52,6 +52,7 @@ class History:
         )
         self._earlier_holders = Counter(row.content for row in rows)
         self._by_leaf_name = {row.leaf_name: place_of(row) for row in rows if row.leaf_name}
+        self._by_group_value = {row.group_value: place_of(row) for row in rows if row.group_value}
         self._replaced = {r.capture_id: place_of(r) for r in rows if r.content not in self._holders}
 
     def place_by_content(self, member: Member) -> Place | None:
@@ -66,6 +67,9 @@ class History:
 
     def place_by_name(self, member: Member) -> Place | None:
         return self._by_sample.get(member.sample_key)
+
+    def place_by_group_value(self, member: Member) -> Place | None:
+        return self._by_group_value.get(member.group_value or "")
 
     def place_of_copies(self, member: Member) -> Place | None:
         """Where the same pixels have been, under any name."""
@@ -91,7 +95,7 @@ class History:
         placed = [(m, at) for m, at in zip(members, places, strict=True) if at.split != UNASSIGNED]
         current = {
             (m.sample_id, m.content): SplitRow(
-                m.sample_id, m.content, *at, m.capture_id, m.leaf_name, m.signature
+                m.sample_id, m.content, *at, m.capture_id, m.leaf_name, m.group_value, m.signature
             )
             for m, at in placed
         }

@@ -76,6 +76,7 @@ class Heritage:
         places = set()
         for sample in samples.values():
             places |= self._sample_places(sample)
+        places = places or set(filter(None, map(self.history.place_by_group_value, family)))
         return _one_place(family, places, "must now stay together, but have been in {}")
 
     def _sample_places(self, sample: list[Member]) -> set[Place]:

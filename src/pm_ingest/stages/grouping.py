@@ -54,7 +54,8 @@ def _member(
     survey: Survey, plan: CapturePlan, finished: Finished | None, label: str | None, leaf_name: str
 ) -> Member:
     recipe, identity = survey.job.recipe, survey.identities[plan.capture_id]
-    group_value = identity.values.get(recipe.group_by.strip().lower()) if recipe.group_by else None
+    column = (recipe.group_by or "").strip().lower()
+    group_value = identity.values.get(column) if column else None
     return Member(
         plan.capture_id,
         identity.sample_id,
@@ -62,7 +63,7 @@ def _member(
         label,
         has_pixels=finished is not None,
         has_tiles=bool(finished and finished.tiles),
-        group_value=None if group_value is None else loose_key(group_value),
+        group_value=None if group_value is None else f"{column}={loose_key(group_value)}",
         requested_split=str(identity.values.get("split", "")) or None,
         is_named=identity.is_named,
         leaf_name=leaf_name,

@@ -75,6 +75,8 @@ class SplitRow(NamedTuple):
     capture_id: str | None = None
     leaf_name: str | None = None
     """Equal for captures whose names may mean one leaf."""
+    group_value: str | None = None
+    """Its `--group-by` column and value, as in `plot=3`."""
     signature: str | None = None
     """Of a photo, in base64. By this, its altered copies are known even after it has gone."""
     copy_of: str | None = None
@@ -99,7 +101,7 @@ TABLES: dict[str, type[tuple[Any, ...]]] = {
 
 NEW_IN_FORMAT_2 = {
     "captures": ("kept_share",),
-    "splits": ("capture_id", "leaf_name", "signature", "copy_of"),
+    "splits": ("capture_id", "leaf_name", "group_value", "signature", "copy_of"),
 }
 """Columns that format 1 lacks. There, a column of such a name is the user's own."""
 
