@@ -39,10 +39,11 @@ _CALIBRATION_FOLDERS = {"dark", "darks", "flat", "flats", "sweep"}
 
 class PolarAdapter(Adapter):
     recipe: PolarRecipe
+    revision = 2
 
     def __init__(self, recipe: PolarRecipe) -> None:
         super().__init__(recipe)
-        self.reader = FrameReader(recipe)
+        self.reader = FrameReader(recipe, recipe.encoding)
         self.calibration = CalibrationFile(recipe.calibration) if recipe.calibration else None
 
     def outside_settings(self) -> dict[str, Any]:
@@ -81,12 +82,14 @@ class PolarAdapter(Adapter):
             if labels.lacks_leaf:
                 labels.drawn = with_leaf(labels.drawn, self._leaves(frame, flags), self.recipe)
             mask = labels.drawn.mask
-            flags += labels.drawn.flags + ["automatic_leaf"] * labels.lacks_leaf
+            flags += labels.drawn.flags
+            if labels.lacks_leaf:
+                flags.append("automatic_leaf")
         is_annotated = labels is not None and "empty_annotation" not in flags
 
         mask = np.ascontiguousarray(mask[:: image.shrink, :: image.shrink])
         everywhere = self.recipe.leaf_mask == "none"
-        foreground = (mask != IGNORE).view(np.uint8) if everywhere else foreground_of(mask)
+        foreground = (mask != IGNORE).astype(np.uint8) if everywhere else foreground_of(mask)
         if _ignore_saturated(mask, saturated_in(image)):
             flags.append("saturated")
         measurer = FilterMeasurer(mask, self.recipe.channels)

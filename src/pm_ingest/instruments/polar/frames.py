@@ -14,6 +14,7 @@ from pm_ingest.formats.images import JPEG_START, PNG_START, TIFF_STARTS, decode_
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.instruments.capture import CapturePlan
 from pm_ingest.instruments.polar.count_scale import possible_bits, saturation_level
+from pm_ingest.instruments.polar.mosaic_pattern import has_clear_pattern, lacks_pattern
 from pm_ingest.instruments.polar.optics.stokes import Block, block_after
 from pm_ingest.instruments.polar.planning import ANGLE_ROLES, MOSAIC, plan_frames
 from pm_ingest.instruments.polar.plausibility import check_mosaic
@@ -57,13 +58,15 @@ class Frame:
 class FrameReader:
     """Takes each fact from the options, else the settings dump, else the profile."""
 
-    def __init__(self, settings: FrameSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: FrameSettings, encoding: str | None = None) -> None:
+        self.settings, self.encoding = settings, encoding
         self.profile = load_profile(PolarProfile, "polar", settings.profile)
         self.options = {k: v for k, v in settings if k in _FROM_OPTIONS and v is not None}
 
     def plan(self, source: SourceTree) -> tuple[list[CapturePlan], list[FileRow]]:
-        return plan_frames(source, self.profile, all_mosaics=self.settings.mosaics)
+        return plan_frames(
+            source, self.profile, all_mosaics=self.settings.mosaics, encoding=self.encoding
+        )
 
     def read_from(self, source: SourceTree, plan: CapturePlan) -> Frame:
         if plan.rejection:
@@ -81,6 +84,8 @@ class FrameReader:
             dump, flags = {}, ["settings_dump_mismatch"]
         try:
             frame = self._frame(pixels, dump, is_raw)
+            if not is_raw and not self.settings.mosaics:
+                _require_fitting_pattern(frame)
         except BadFile as error:
             raise BadFile(error.reason, parts[0].path if MOSAIC in files else None) from None
         frame.flags += flags
@@ -166,10 +171,21 @@ def _stacked(images: list[Array], files: list[SourceFile]) -> Array:
 
 
 def _has_size(dump: dict[str, Any], shape: tuple[int, ...], *, may_be_half: bool) -> bool:
+    sizes = [shape, (2 * shape[0], 2 * shape[1])] if may_be_half else [shape]
     return any(
-        dump.get("height", rows) == rows and dump.get("width", cols) == cols
-        for rows, cols in (shape, (2 * shape[0], 2 * shape[1]))[: 1 + may_be_half]
+        dump.get("height", rows) == rows and dump.get("width", cols) == cols for rows, cols in sizes
     )
+
+
+def _require_fitting_pattern(frame: Frame) -> None:
+    if frame.is_mosaic and lacks_pattern(frame.pixels, frame.saturation):
+        raise BadFile(
+            "shows no mosaic pattern. If it is one polarizer angle, keep the four files together, "
+            "named alike but for 0, 45, 90 and 135. If it is a mosaic of unpolarized light, "
+            "give --mosaics"
+        )
+    if not frame.is_mosaic and all(map(has_clear_pattern, frame.pixels)):
+        raise BadFile("is named as four angles, but each file shows a mosaic; give --mosaics")
 
 
 def _require_mosaic(pixels: Array, dump: dict[str, Any]) -> None:

@@ -42,6 +42,5 @@ def saturated_in(image: PolarImage) -> Array | None:
 
 
 def _doubled(mask: Array) -> Array:
-    """Each 0 or 1 as a 2 x 2 block: 257 is a 1 in both bytes."""
-    doubled: Array = np.multiply(mask, 257, dtype=np.uint16).view(np.uint8).repeat(2, axis=0)
-    return doubled
+    """Each pixel as a 2 x 2 block."""
+    return cv2.resize(mask, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)

@@ -1,4 +1,4 @@
-"""What a file's name says: a frame, one angle of a set, a mask, or a preview picture."""
+"""What a file's name says: a frame, a mask, or a preview picture."""
 
 import posixpath
 import re
@@ -9,7 +9,6 @@ FRAME_SUFFIXES = (".raw", ".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
 
 _PREVIEW = re.compile(rf"\.preview-(?:{'|'.join(PREVIEWS)})[^/]*$", re.IGNORECASE)
 _MASK = re.compile(r"(?<=[^/])_mask\.png$", re.IGNORECASE)
-_NUMBERED = re.compile(r"(.*[^/])[_-]([0-9]{1,9})(d|deg)?", re.IGNORECASE | re.DOTALL)
 # A dash is a minus sign only where it does not join the number to a word.
 _SWEEP_ANGLE = re.compile(r"((?:(?<![^_ ])-)?[0-9]+(?:\.[0-9]+)?)(?:d|deg|°)?$", re.IGNORECASE)
 
@@ -34,12 +33,6 @@ def subject_of(path: str) -> str:
     stem = posixpath.splitext(path)[0]
     inner, suffix = posixpath.splitext(stem)
     return inner if suffix.lower() in FRAME_SUFFIXES and path.lower().endswith(".json") else stem
-
-
-def numbered(stem: str) -> tuple[str, int, bool] | None:
-    """`leaf07_45d` gives `leaf07`, 45, and that the number is marked as degrees."""
-    parts = _NUMBERED.fullmatch(stem)
-    return (parts[1], int(parts[2]), bool(parts[3])) if parts else None
 
 
 def sweep_angle(stem: str) -> float | None:

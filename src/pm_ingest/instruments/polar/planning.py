@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pm_ingest.errors import BadFile, some_of
 from pm_ingest.instruments.capture import CapturePlan
 from pm_ingest.instruments.polar import names
+from pm_ingest.instruments.polar.angle_sets import angle_sets
 from pm_ingest.instruments.polar.optics.stokes import ANGLE_CHANNELS, ANGLES
 from pm_ingest.instruments.polar.plausibility import COLOUR_SENSOR
 from pm_ingest.instruments.polar.recipe import PolarProfile
@@ -28,15 +29,17 @@ class _Dump(NamedTuple):
 
 
 def plan_frames(
-    source: SourceTree, profile: PolarProfile, *, all_mosaics: bool
+    source: SourceTree, profile: PolarProfile, *, all_mosaics: bool, encoding: str | None
 ) -> tuple[list[CapturePlan], list[FileRow]]:
     """Return the captures, without labels yet, and the files that were passed over."""
     _add_companions(source, all_mosaics)
     frames, others = _frames_by_stem(source.files)
-    sets = {} if all_mosaics else _angle_sets(frames)
-    members = {stem for angles in sets.values() for stem in angles.values()}
+    sets = {} if all_mosaics else angle_sets(frames)
+    members = {stem for angles, repeats in sets.values() for stem in (*angles.values(), *repeats)}
     plans = {stem: _plan(stem, {MOSAIC: frames[stem]}) for stem in frames if stem not in members}
-    for base, angles in sets.items():
+    for base, (angles, repeats) in sets.items():
+        reason = f"repeats an angle of {base}"
+        others += [FileRow(frames[stem], status="ignored", reason=reason) for stem in repeats]
         files = {f"i{angle}": frames[stem] for angle, stem in sorted(angles.items())}
         if base in plans:
             reason = f"its mosaic, {frames[base]}, is read instead"
@@ -48,7 +51,7 @@ def plan_frames(
                 f"is part of a four-angle set that lacks {', '.join(missing)}; "
                 "add what is missing, or give --mosaics if each file is a whole mosaic"
             )
-    _attach_dumps(source, plans, others)
+    _attach_dumps(_read_dumps(source, encoding), plans, others)
     for plan in plans.values():
         dump = plan.settings.get("dump", {})
         named = f"{posixpath.basename(plan.capture_id)} {dump.pop('model', '')}".casefold()
@@ -70,7 +73,7 @@ def _add_companions(source: SourceTree, all_mosaics: bool) -> None:
     folder.add_companions(lambda name: True)
     frames, _ = _frames_by_stem(folder.files)
     wanted = {subject}
-    for base, angles in ({} if all_mosaics else _angle_sets(frames)).items():
+    for base, (angles, _) in ({} if all_mosaics else angle_sets(frames)).items():
         if subject in (base, *angles.values()) and base not in frames:
             wanted |= {base, *angles.values()}
     has_frame = bool(_frames_by_stem(source.files)[0])
@@ -97,32 +100,15 @@ def _frames_by_stem(paths: Iterable[str]) -> tuple[dict[str, str], list[FileRow]
     return frames, others
 
 
-def _angle_sets(stems: Iterable[str]) -> dict[str, dict[int, str]]:
-    """By capture id, the stem for each angle. `leaf_45` among `leaf_44` is a serial number."""
-    families: dict[tuple[str, bool], list[tuple[int, str]]] = defaultdict(list)
-    for stem in stems:
-        if parts := names.numbered(stem):
-            families[parts[0], parts[2]].append((parts[1], stem))
-    sets = {key: dict(family) for key, family in families.items()}
-    sets = {key: angles for key, angles in sets.items() if angles.keys() <= set(ANGLES)}
-    with_sets = {posixpath.dirname(base) for (base, _), angles in sets.items() if len(angles) == 4}
-    return {
-        base: angles
-        for (base, in_degrees), angles in sets.items()
-        if in_degrees or len(angles) > 1 or posixpath.dirname(base) in with_sets
-    }
-
-
-def _attach_dumps(source: SourceTree, plans: dict[str, CapturePlan], others: list[FileRow]) -> None:
+def _attach_dumps(dumps: list[_Dump], plans: dict[str, CapturePlan], others: list[FileRow]) -> None:
     """A dump serves the frame of its own name, or else its folder and the folders below."""
     own: dict[str, list[_Dump]] = defaultdict(list)
     shared: dict[str, list[_Dump]] = defaultdict(list)
-    dumps = _read_dumps(source)
     for dump in dumps:
         stem = stem_of(dump.path)
         (own[stem] if stem in plans else shared[posixpath.dirname(stem)]).append(dump)
     for plan in plans.values():
-        folder = posixpath.dirname(plan.capture_id)
+        folder = posixpath.dirname(next(iter(plan.files.values())))
         while folder and folder not in shared:
             folder = posixpath.dirname(folder)
         if serving := own.get(plan.capture_id) or shared.get(folder):
@@ -152,14 +138,14 @@ def _attach(plan: CapturePlan, dumps: list[_Dump]) -> None:
         plan.settings["dump"] = dict(first.facts)
 
 
-def _read_dumps(source: SourceTree) -> list[_Dump]:
+def _read_dumps(source: SourceTree, encoding: str | None) -> list[_Dump]:
     dumps = []
     for path, listed in source.files.items():
         if suffix_of(path) == ".txt" and listed.size <= MAX_DUMP_BYTES:
             checksum = ""
             try:
                 _, data, checksum = source.read(path)
-                if facts := read_settings_dump(data):
+                if facts := read_settings_dump(data, encoding):
                     dumps.append(_Dump(path, checksum, facts))
             except BadFile as error:
                 dumps.append(_Dump(path, checksum, error))

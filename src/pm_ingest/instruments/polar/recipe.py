@@ -93,7 +93,9 @@ class FrameSettings(BaseModel):
     layout: BlockLayout | None = option(
         None, "A,B,C,D", "Angles of the frame's top left 2 x 2 pixels, whatever offsets and mirror"
     )
-    mosaics: bool = option(False, None, "Names that end in _0, _45, _90, _135 are not angle sets")
+    mosaics: bool = option(
+        False, None, "Every file is a whole mosaic, whatever its name or its pixels suggest"
+    )
     profile: Annotated[Path | None, RUN] = option(
         None, "FILE", "TOML file with another camera's size, layout or usual format"
     )

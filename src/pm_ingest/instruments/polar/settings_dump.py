@@ -16,12 +16,15 @@ _SWITCH = {"0": False, "false": False, "off": False, "1": True, "true": True, "o
 _MIRRORS = {(True, False): "left-right", (False, True): "up-down", (True, True): "both"}
 
 
-def read_settings_dump(data: bytes) -> dict[str, Any] | None:
+def read_settings_dump(data: bytes, encoding: str | None = None) -> dict[str, Any] | None:
     """Return what a dump says, under the names of the options, or None for other text.
 
     `model` is the text that names the camera, and `merging` a setting that joins pixels.
     """
-    text = data.decode() if data.isascii() and b"\0" not in data else decode_text(data)
+    if not re.search(rb"(?i)pixelformat|genapi", data.replace(b"\0", b"")):
+        return None  # a lab's notes, in whatever encoding, must not reject its frames
+    is_plain = data.isascii() and b"\0" not in data
+    text = data.decode() if is_plain else decode_text(data, encoding)
     entries: dict[str, list[str]] = defaultdict(list)
     model = []
     for line in text.splitlines():
