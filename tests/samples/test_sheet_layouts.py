@@ -164,6 +164,21 @@ def test_a_column_of_days_needs_no_option(book, heading, days):
     assert (column(values), notices["unmatched_days"]) == ([40], ["row 2: a"])
 
 
+def test_across_alone_finds_columns_that_are_plainly_scores(book):
+    ids = ["d1/a", "d2/a"]
+    path = book([["sample", "plot", "day 1", "day 2"], ["a", 4, 15, 40]])
+    assert column(applied(path, ids, across="day")[0]) == [15, 40]
+    assert column(by_pasting(path, ids, sheet_columns="severity=day 2")) == [None, 40]
+    path = book([["sample", "plot", "severity Ann", "severity Bo"], ["a", 4, 15, 40]])
+    assert column(applied(path, ["a"], across="raters")[0]) == [27.5]
+
+
+def test_a_sheet_without_scores_may_have_a_row_for_each_day(book):
+    path = book([["sample", "Days after inoculation", "tray"], ["a", 1, "x"], ["a", 2, "y"]])
+    values, _ = applied(path, ["d1/a", "d2/a"], sheet_columns="severity=none")
+    assert column(values, "tray") == ["x", "y"]
+
+
 def test_a_date_that_is_no_folders_is_only_a_note(book):
     path = book([["sample", "date", "severity"], ["a", datetime.date(2024, 5, 4), 15]])
     assert column(applied(path, ["2024-05-03/a"])[0]) == [15]

@@ -59,7 +59,7 @@ class SheetSettings(Settings):
         texts = [value] if isinstance(value, str) else value
         if not isinstance(texts, list | tuple):
             return value
-        roles = {}
+        roles: dict[str, str] = {}
         for text in texts:
             headings: dict[str, list[str]] = {}
             for pair in re.split(r",(?=[^,=]+=)", str(text).strip(", ")):

@@ -42,8 +42,12 @@ _DATES = (
     ),
 )
 """The fullest spellings come first. Those of one group are rivals: 03.05.24 has three readings."""
-_BARE_DATES = (r"(?P<day>\d\d?) (?P<month>\d\d?)", r"(?P<month>\d\d?) (?P<day>\d\d?)")
-_BARE_DATES += (r"(?P<month>\d\d)(?P<day>\d\d)", r"(?P<day>\d\d)(?P<month>\d\d)")
+_BARE_DATES = (
+    r"(?P<day>\d\d?) (?P<month>\d\d?)",
+    r"(?P<month>\d\d?) (?P<day>\d\d?)",
+    r"(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<day>\d\d)(?P<month>\d\d)",
+)
 _PADDED_DATE = re.compile(r"0[1-9][-_. /]?\d\d|\d\d[-_. /]0[1-9]|\d\d?\.\d\d?\.|\D*\d\d?/\d\d?")
 _COUNT = rf"(?P<count>\d{{1,3}}½?|{'|'.join(NUMBERS)})(?: (?:st|nd|rd|th))?"
 _LONG_UNIT = f"(?P<unit>{'|'.join(word for word in _UNIT_OF if word != 't')})"
@@ -60,7 +64,7 @@ class Moment(NamedTuple):
     year: int | None
     position: float
     """The day of a leap year, the hours elapsed, or the number of the point or weekday."""
-    count: float | None = None
+    number: float | None = None
     """The number as it is written: 2 for `week 2`."""
     order: str = ""
     """Of a date's parts, where it is all digits: `dm`, `md` or `ym` for the first two."""
@@ -97,7 +101,7 @@ def same_day(ones: Collection[Moment], others: Collection[Moment]) -> bool:
     pairs = [(one, other) for one in ones for other in others]
     if kinds:
         return kinds == {a.kind for a, b in pairs if a.kind == b.kind and a.agrees_with(b)}
-    return any("number" in (a.kind, b.kind) and a.count == b.count for a, b in pairs)
+    return any("number" in (a.kind, b.kind) and a.number == b.number for a, b in pairs)
 
 
 def in_time_order(names: Iterable[str]) -> list[str] | None:

@@ -10,6 +10,7 @@ from pm_ingest.errors import BadFile, IngestError, some_of
 from pm_ingest.formats.cells import Formula, Table
 from pm_ingest.formats.tables import read_tables
 from pm_ingest.samples import sheet_questions as questions
+from pm_ingest.samples.days import is_day
 from pm_ingest.samples.sheet_roles import (
     NO_COLUMN,
     ROLES,
@@ -35,6 +36,8 @@ class Sheet:
     """The column of which each severity column is one value."""
     last_scores_option: str = ""
     """The option that reads only the last severity column."""
+    names_a_day: bool = False
+    """Whether the one severity column is headed with a day."""
     delimiter: str | None = None
     unread: list[str] = field(default_factory=list)
     """The parts that were passed over, and why."""
@@ -56,7 +59,8 @@ def read_sheet(path: Path, settings: SheetSettings) -> Sheet:
     sheet = Sheet(path, checksum(data))
     try:
         tables = read_tables(data, settings.encoding)
-        layouts = _layouts(_chosen(tables, settings.worksheet), settings)
+        chosen = [table.filled(across=True) for table in _chosen(tables, settings.worksheet)]
+        layouts = _layouts(chosen, settings.sheet_columns, settings.across)
         for layout in layouts:
             _add(sheet, layout, settings, name_worksheet=len(tables) > 1)
         _read_scores(sheet, settings.severity_unit or _unit_in_headings(layouts))
@@ -76,9 +80,7 @@ def _chosen(tables: list[Table], worksheet: str | None) -> list[Table]:
     return chosen
 
 
-def _layouts(tables: list[Table], settings: SheetSettings) -> list[Layout]:
-    given = settings.sheet_columns
-    tables = [table.filled(across=True) for table in tables]
+def _layouts(tables: list[Table], given: dict[str, str], across: str | None) -> list[Layout]:
     layouts = [layout for table in tables if (layout := find_layout(table, given))]
     if not layouts:
         raise questions.ask_for_key(tables, given)
@@ -91,27 +93,33 @@ def _layouts(tables: list[Table], settings: SheetSettings) -> list[Layout]:
     for layout in layouts:
         could_have_scores = any(name not in ROLES for name in layout.named)
         if could_have_scores and not has_scores and given.keys().isdisjoint(("severity", "label")):
+            if across and (evident := questions.evident_scores(layout)):
+                return _layouts(tables, given | {"severity": evident}, across)
             raise questions.ask_for_scores(layout, given)
-        if len(layout.scores) > 1 and not settings.across:
+        if len(layout.scores) > 1 and not across:
             raise questions.ask_across(layout, given)
     return layouts
 
 
 def _add(sheet: Sheet, layout: Layout, settings: SheetSettings, *, name_worksheet: bool) -> None:
     block, names = layout.block, layout.names
-    if layout.scores and settings.across and settings.across != "raters":
-        sheet.across = settings.across
-        if settings.across in names:
+    across = settings.across if layout.scores and settings.across != "raters" else None
+    if across in names:
+        if len(layout.scores) > 1:
             raise BadFile(
-                f"has a column {settings.across!r} already. Leave out --across, or to average "
-                "several severity columns, give: --across raters"
+                f"has a column {across!r} already. To average its severity columns, "
+                "give: --across raters"
             )
-        names.append(settings.across)
+        across = None
+    sheet.names_a_day |= len(layout.scores) == 1 and is_day(layout.scores[0].full_heading)
+    if across:
+        sheet.across = across
+        names.append(across)
         last = questions.pattern_for(layout.scores[-1:], block.columns)
         roles = {**settings.sheet_columns, "severity": last}
         sheet.last_scores_option = f"{questions.columns_option(roles)} --across raters"
     sheet.columns += [name for name in names if name not in sheet.columns]
-    sheet.rows += RowReader(layout, settings).rows(name_worksheet=name_worksheet)
+    sheet.rows += RowReader(layout, settings).rows(across, name_worksheet=name_worksheet)
     sheet.delimiter = block.table.delimiter
     if block.has_rest:
         where = f" of {block.table.name!r}" if name_worksheet else ""

@@ -11,7 +11,8 @@ from pm_ingest.samples.sheet import Sheet
 from pm_ingest.samples.sheet_rows import SheetRow
 
 _DAY_HEADING = re.compile(
-    r"((scor(e|ing)|assessment|rating|imaging|observation) )?(days?|date|week|time( ?point)?)"
+    r"((scor(e|ing)|assessment|rating|imaging|observation) )?(days?|date|weeks?|time( ?point)?)"
+    r"( (scored|assessed|rated|no|[dhw][pa]i|(after|post|since) .+))?"
     r"|[dhw][pa][ipts]|tag|datum|termin|jour|fecha|(调查|拍摄|测定)?(日期|时间)|(接种后)?天数"
 )
 
@@ -38,7 +39,9 @@ class DayMatcher:
         self._meant = _pair(written, self.capture_days)
         self.pairs_any = any(self._meant.values())
         # A `date` that is no folder's is only a note of when the leaves were scored.
-        self._applies = self._is_across or bool(in_pattern) or (self.pairs_any and sheet.has_scores)
+        leaves = {row.values.get("sample") for row in sheet.rows}
+        is_by_day = sheet.has_scores or len(leaves) < len(sheet.rows)
+        self._applies = self._is_across or bool(in_pattern) or (self.pairs_any and is_by_day)
 
     def on_its_day(self, row: SheetRow, captures: list[Identity]) -> list[Identity]:
         spellings = self._spellings(row)
@@ -80,11 +83,9 @@ def _days_of(capture: Identity, in_pattern: list[str]) -> list[str]:
         return [str(capture.values[name]) for name in in_pattern if name in capture.values]
     *folders, name = capture.capture_id.split("/")
     own_name = posixpath.basename(capture.sample_id)
-    names = [part for part in (*folders, name) if part != own_name]
-    if name != own_name and not any(map(moments, folders)):
+    names = [folder for folder in folders if folder != own_name]
+    if name != own_name and not any(map(moments, names)):
         names.append(name.replace(own_name, "", 1).strip("_- "))
-    elif name != own_name:
-        names.remove(name)
     # T1 may be a treatment, so it counts only where nothing else names a day.
     plain = [part for part in names if any(m.kind != "point" for m in moments(part))]
     return plain or names

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from pm_ingest.formats.cells import Cell, Table, cell_at, cell_text
@@ -21,6 +21,7 @@ def tidy(cell: Cell) -> str:
     return " ".join(unicodedata.normalize("NFC", cell_text(cell)).split())
 
 
+@lru_cache(maxsize=4096)
 def heading_key(heading: str) -> str:
     """Letters and digits only, in lower case."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
@@ -120,10 +121,10 @@ def _spread_headings(columns: list[Column]) -> None:
             both_days = is_day(left.heading) and is_day(column.heading)
             if both_days or _NUMBERING.sub("", left.heading) == _NUMBERING.sub("", column.heading):
                 pairs = zip(column.above, left.above, strict=True)
-                column.above = [own or ("" if _is_time(wide) else wide) for own, wide in pairs]
+                column.above = [own or ("" if could_be_day(wide) else wide) for own, wide in pairs]
 
 
-def _is_time(heading: str) -> bool:
+def could_be_day(heading: str) -> bool:
     return is_day(heading) or heading.isdigit()
 
 

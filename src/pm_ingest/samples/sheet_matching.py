@@ -76,7 +76,7 @@ def apply_sheet(
             named = indexes[key].find(_name_in(row)) if key in row.values else []
             named = [c for c in named if _agrees(c, row, set(keys[1:]) - set(days.columns))]
             reached = days.on_its_day(row, named)
-            _require_one_folder(row, reached, days)
+            _require_one_folder(sheet, row, reached, days)
             for capture in reached:
                 _merge(said[capture.capture_id], row, keys, capture)
         except IngestError as error:
@@ -120,11 +120,15 @@ def _agrees(capture: Identity, row: SheetRow, columns: Iterable[str]) -> bool:
     )
 
 
-def _require_one_folder(row: SheetRow, reached: list[Identity], days: DayMatcher) -> None:
+def _require_one_folder(
+    sheet: Sheet, row: SheetRow, reached: list[Identity], days: DayMatcher
+) -> None:
     if row.values.keys().isdisjoint(("severity", "label")) or len({c.folder for c in reached}) < 2:
         return
     remedy = "Give these ids in a `capture` column, or add a `day` column that names the folders"
-    if days.columns:
+    if sheet.names_a_day and not sheet.across:
+        remedy = "If the scores are of the day in their heading, add: --across day"
+    elif days.columns:
         remedy = (
             f"Its {days.columns[0]} does not single one out: write it as the folder is named, "
             "or give these ids in a `capture` column"

@@ -8,14 +8,22 @@ from pm_ingest.errors import BadFile, did_you_mean, some_of
 from pm_ingest.formats.cells import Table, is_summary
 from pm_ingest.formats.numbers import looks_numeric
 from pm_ingest.samples.days import is_day
-from pm_ingest.samples.sheet_headings import Block, Column, find_block
+from pm_ingest.samples.sheet_headings import Block, Column, could_be_day, find_block
 from pm_ingest.samples.sheet_roles import KEY_ROLES, NO_COLUMN, Layout, columns_headed
 
 # Likeliest first.
-_KEY_WORDS = (r"sample|leaf|blatt|probe|样|叶", r"image|photo|file|图|照", r"plant\b|plot|pot\b")
-_KEY_WORDS += (r"\bid\b|name|number|\bno\b|号",)
-_SCORE_WORDS = (r"sever|严重", r"mildew|\bp\.?m(?![a-z])|inf|diseas|befall|病", r"scor|rat(ing|er)")
-_SCORE_WORDS += (r"grade|bonitur|%|级",)
+_KEY_WORDS = (
+    r"sample|leaf|blatt|probe|样|叶",
+    r"image|photo|file|图|照",
+    r"plant\b|plot|pot\b",
+    r"\bid\b|name|number|\bno\b|号",
+)
+_SCORE_WORDS = (
+    r"sever|严重",
+    r"mildew|\bp\.?m(?![a-z])|inf|diseas|befall|病",
+    r"scor|rat(ing|er)",
+    r"grade|bonitur|%|级",
+)
 _SHOWN_HEADINGS = 20
 
 
@@ -128,6 +136,17 @@ def pattern_for(wanted: list[Column], columns: list[Column]) -> str:
     return "|".join(dict.fromkeys(column.full_heading.replace("|", "?") for column in wanted))
 
 
+def evident_scores(layout: Layout) -> str | None:
+    """The pattern of the columns that `--across` must mean: `severity Ann`..., or `day 1`..."""
+    unused = [column for column in _unused(layout) if column.is_numeric]
+    found = [c for c in unused if re.search("(?i)severity|严重程?度", c.heading)]
+    if not found:
+        found = [column for column in unused if is_day(column.heading)]
+        if len({re.sub(r"\d+", "", column.heading) for column in found}) > 1:
+            return None
+    return pattern_for(found, layout.block.columns) if found else None
+
+
 def _rank_unknown(headings: list[str]) -> tuple[int, ...]:
     return (len({heading for heading in headings if heading and not looks_numeric(heading)}),)
 
@@ -156,7 +175,7 @@ def _likely_scores(columns: list[Column]) -> list[Column]:
     for words in _SCORE_WORDS:
         if found := [c for c in numeric if re.search(words, c.full_heading.lower())]:
             return found
-    return [column for column in numeric if is_day(column.heading)]
+    return [column for column in numeric if could_be_day(column.heading)]
 
 
 def _likely_across(scores: list[Column]) -> str:

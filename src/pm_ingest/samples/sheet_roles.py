@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -86,7 +87,10 @@ def find_layout(table: Table, given: Mapping[str, str]) -> Layout | None:
     for role, columns in roles.items():
         if len(columns) > 1:
             headings = " and ".join(repr(column.full_heading) for column in columns[:3])
-            raise BadFile(f"has two columns for {role!r}, headed {headings}; rename one")
+            remedy = "rename one"
+            if role == "label":
+                remedy += ", or name them as `severity` and give: --severity-unit rating"
+            raise BadFile(f"has two columns for {role!r}, headed {headings}; {remedy}")
     named = {role: column for role, (column,) in roles.items()}
     others = [c for c in block.columns if c.heading and c not in (*scores, *named.values())]
     return Layout(block, scores, named | _own_names(others, set(named)))
@@ -141,10 +145,12 @@ def _unheaded_after(score: Column, columns: list[Column]) -> list[Column]:
 
 
 def _own_names(columns: list[Column], taken: set[str]) -> dict[str, Column]:
-    headings = [column.heading.lower() for column in columns]
+    uses = Counter(column.heading.lower() for column in columns)
     named: dict[str, Column] = {}
-    for column, heading in zip(columns, headings, strict=True):
-        name = column.full_heading.lower() if headings.count(heading) > 1 else heading
+    for column in columns:
+        name = column.heading.lower()
+        if uses[name] > 1:
+            name = column.full_heading.lower()
         if name in ROLES or name in taken:
             name = f"user_{name}"
         if name in named:

@@ -55,8 +55,7 @@ class RowReader:
             for line in merge.rows[: len(self.table.rows)]
         }
 
-    def rows(self, *, name_worksheet: bool) -> Iterator[SheetRow]:
-        across = None if self.settings.across == "raters" else self.settings.across
+    def rows(self, across: str | None, *, name_worksheet: bool) -> Iterator[SheetRow]:
         headings = self._score_headings() if across else {}
         for line in self.layout.block.lines:
             cells = self.table.rows[line]
