@@ -1,29 +1,31 @@
 """Labelme shapes as a class mask, equal to labelme's own to the pixel."""
 
-import math
+import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.errors import BadFile, did_you_mean
-from pm_ingest.formats.images import decode_class_ids
-from pm_ingest.formats.labelme_json import Shape, decode_base64
+from pm_ingest.formats.labelme_json import Shape
+from pm_ingest.formats.labelme_shapes import (
+    canvas_on,
+    covered_by,
+    extent,
+    is_drawable,
+    is_nearly_closed,
+    paint,
+)
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array
 
-_STROKE_WIDTH, _POINT_RADIUS = 10, 5
-_POLYGONS = ("polygon", "oriented_rectangle", "rotation", "quadrilateral")
-# The fewest and most points of each shape type.
-_POINT_COUNTS = dict.fromkeys(_POLYGONS, (3, math.inf)) | {
-    "rectangle": (2, 4),
-    "circle": (2, 2),
-    "line": (2, 2),
-    "linestrip": (2, math.inf),
-    "point": (1, 1),
-    "mask": (2, 4),
-}
+_LEAST_CORNERS_ON_LEAF = 0.4
+# A class vanishes if a later and larger one hides this share of it.
+_MOST_HIDDEN = 0.5
+# Disease may cover a whole leaf, and be drawn generously: up to this many times its area.
+_LARGEST_LESION = 2
 
 
 @dataclass
@@ -35,6 +37,8 @@ class DrawnMask:
     """By class id, background first."""
     severity_pct: float | None
     """The share of all classes together that is not the leaf class."""
+    lacks_leaf: bool = False
+    """Whether lesions were drawn, but not the leaf under them."""
 
 
 def label_key(label: str) -> str:
@@ -54,39 +58,71 @@ def draw_mask(
     """Paint `shapes` on a canvas of (rows, cols)."""
     ids = class_ids(settings)
     _require_known_labels(shapes, ids)
-    drawable = [(ids[label_key(shape.label)], shape) for shape in shapes if _is_drawable(shape)]
+    drawable = [(ids[label_key(shape.label)], shape) for shape in shapes if is_drawable(shape)]
     flags = ["degenerate_shape"] if len(drawable) < len(shapes) else []
-    if any(_is_nearly_closed(shape) for _, shape in drawable):
+    if any(is_nearly_closed(shape) for _, shape in drawable):
         flags.append("nearly_closed_linestrip")
     by_class = sorted(drawable, key=lambda drawn: drawn[0] or IGNORE - 0.5)
 
     mask = np.zeros(image_shape, np.uint8)
-    canvas = _canvas_on(mask)
+    canvas = canvas_on(mask)
     for class_id, shape in by_class if settings.draw_order == "class" else drawable:
-        _paint(canvas, mask, shape, class_id)
+        paint(canvas, mask, shape, class_id)
 
     class_pixels = count_classes(mask, len(settings.classes))
+    if settings.draw_order == "class":
+        _require_visible_classes(drawable, mask, class_pixels, settings.classes)
     if not any(class_pixels[LEAF:]):
-        flags.append("empty_annotation")
-    elif label_key(settings.classes[0]) == "leaf" and _has_lesion_off_leaf(by_class, image_shape):
+        return DrawnMask(mask, [*flags, "empty_annotation"], class_pixels, None)
+    if label_key(settings.classes[0]) == "leaf" and _has_lesion_off_leaf(by_class, image_shape):
         flags.append("spores_outside_leaf")
+    if _leaf_id(settings.classes) not in {None, *(class_id for class_id, _ in drawable)}:
+        return DrawnMask(mask, flags, class_pixels, None, lacks_leaf=True)
     return DrawnMask(mask, flags, class_pixels, severity_of(class_pixels, settings.classes))
 
 
 def severity_of(class_pixels: list[int], classes: Sequence[str]) -> float | None:
-    """The leaf is the class of that name, or the first of exactly two."""
-    names, drawn = [label_key(name) for name in classes], class_pixels[LEAF:]
-    if not sum(drawn) or len(names) < 2 or (len(names) > 2 and "leaf" not in names):
-        return None
-    healthy = drawn[names.index("leaf") if "leaf" in names else 0]
-    return 100 * (sum(drawn) - healthy) / sum(drawn)
+    leaf, drawn = _leaf_id(classes), sum(class_pixels[LEAF:])
+    return 100 * (drawn - class_pixels[leaf]) / drawn if leaf and drawn else None
 
 
-def _canvas_on(mask: Array) -> ImageDraw.ImageDraw:
-    """Let Pillow draw straight into `mask`: copying 12 MP out costs more than drawing."""
-    image = Image.frombuffer("L", mask.shape[::-1], mask, "raw", "L", 0, 1)
-    image.readonly = 0
-    return ImageDraw.Draw(image)
+def _leaf_id(classes: Sequence[str]) -> int | None:
+    """Among several classes, the leaf is the one of that name, or the first of exactly two."""
+    names = [label_key(name) for name in classes]
+    if len(names) > 1 and "leaf" in names:
+        return names.index("leaf") + 1
+    return LEAF if len(names) == 2 else None
+
+
+def label_facts(shapes: Sequence[Shape]) -> dict[str, Any]:
+    """How often each label is used, and by `label_key`, the extent of its largest shape."""
+    sizes: dict[str, float] = {}
+    for shape in shapes:
+        key = label_key(shape.label)
+        sizes[key] = max(sizes.get(key, 0), extent(shape))
+    return {"labels": Counter(shape.label.strip() for shape in shapes), "sizes": sizes}
+
+
+def _require_visible_classes(
+    drawn: list[tuple[int, Shape]], mask: Array, class_pixels: list[int], classes: Sequence[str]
+) -> None:
+    """Refuse an order of classes that paints a leaf over its lesions."""
+    for class_id, name in enumerate(classes, start=1):
+        shapes = [shape for ink, shape in drawn if ink == class_id]
+        if not shapes or class_pixels[class_id] >= max(class_pixels[class_id + 1 :], default=0):
+            continue
+        on_top = np.bincount(mask[covered_by(shapes, mask.shape) > 0], minlength=len(class_pixels))
+        later = class_id + 1 + int(on_top[class_id + 1 : len(class_pixels)].argmax())
+        area = on_top.sum()
+        largest = _LARGEST_LESION * area if label_key(name) == "leaf" else area
+        if on_top[later] > _MOST_HIDDEN * area and class_pixels[later] > largest:
+            outer = classes[later - 1]
+            order = [other for other in classes if other != outer]
+            order.insert(class_id - 1, outer)
+            raise BadFile(
+                f"its {name!r} would vanish under {outer!r}, which is painted later; "
+                f"give --classes {shlex.quote(','.join(order))}"
+            )
 
 
 def count_classes(mask: Array, classes: int) -> list[int]:
@@ -104,48 +140,9 @@ def _require_known_labels(shapes: Sequence[Shape], ids: dict[str, int]) -> None:
     if unknown := sorted({label for label in labels if label_key(label) not in ids}):
         named = ", ".join(f"{label!r}{did_you_mean(label, ids)}" for label in unknown[:10])
         reason = f"has labels that are not classes: {named}; use --classes or --label-map"
-        raise BadFile(reason, details={"labels": labels})  # which the summary counts
-
-
-def _is_drawable(shape: Shape) -> bool:
-    kind, count = shape.shape_type or "polygon", len(shape.points)
-    if kind not in _POINT_COUNTS:
-        raise BadFile(f"shape {shape.label!r} is a {kind!r}, which has no mask; redraw it")
-    fewest, most = _POINT_COUNTS[kind]
-    is_incomplete = (kind == "rectangle" and count == 3) or (kind == "mask" and not shape.mask)
-    return fewest <= count <= most and not is_incomplete
-
-
-def _is_nearly_closed(shape: Shape) -> bool:
-    """Someone who outlines a lesion with a linestrip gets its outline, not its area."""
-    if shape.shape_type != "linestrip" or len(shape.points) < 4:
-        return False
-    length = sum(map(math.dist, shape.points, shape.points[1:]))
-    return math.dist(shape.points[0], shape.points[-1]) < 0.2 * length
-
-
-def _paint(canvas: ImageDraw.ImageDraw, mask: Array, shape: Shape, ink: int) -> None:
-    kind, points = shape.shape_type or "polygon", shape.points
-    x, y = points[0]
-    if kind in _POLYGONS or (kind == "rectangle" and len(points) == 4):
-        canvas.polygon(points, fill=ink, outline=ink)
-    elif kind == "rectangle":
-        xs, ys = (sorted(axis) for axis in zip(*points, strict=True))
-        canvas.rectangle((xs[0], ys[0], xs[1], ys[1]), fill=ink, outline=ink)
-    elif kind in ("circle", "point"):
-        radius = math.dist(*points) if kind == "circle" else _POINT_RADIUS
-        canvas.ellipse((x - radius, y - radius, x + radius, y + radius), fill=ink, outline=ink)
-    elif kind == "mask":
-        patch = decode_class_ids(decode_base64(shape.mask or "", "mask")) > 0
-        row, col = round(y), round(x)
-        if all(value.is_integer() for point in points for value in point):  # such a box also crops
-            right, bottom = map(int, points[-1])
-            patch = patch[: max(bottom - row + 1, 0), : max(right - col + 1, 0)]
-        patch = patch[max(-row, 0) :, max(-col, 0) :]
-        under = mask[max(row, 0) :, max(col, 0) :][: patch.shape[0], : patch.shape[1]]
-        under[patch[: under.shape[0], : under.shape[1]]] = ink
-    else:
-        canvas.line(points, fill=ink, width=_STROKE_WIDTH, joint="curve")
+        if not all(label.isascii() for label in unknown):
+            reason += ". If they look garbled, name the encoding, as in --encoding gbk"
+        raise BadFile(reason, details=label_facts(shapes))  # which the summary counts
 
 
 def _has_lesion_off_leaf(drawn: list[tuple[int, Shape]], image_shape: tuple[int, int]) -> bool:
@@ -153,13 +150,9 @@ def _has_lesion_off_leaf(drawn: list[tuple[int, Shape]], image_shape: tuple[int,
     lesions = [shape for class_id, shape in drawn if LEAF < class_id < IGNORE]
     if not lesions:
         return False
-    leaves = np.zeros(image_shape, np.uint8)
-    canvas = _canvas_on(leaves)
-    for class_id, shape in drawn:
-        if class_id == LEAF:
-            _paint(canvas, leaves, shape, 1)
+    leaves = covered_by([shape for class_id, shape in drawn if class_id == LEAF], image_shape)
     corners = np.array([point for shape in lesions for point in shape.points])
     cols, rows = np.clip(corners, 0, np.array(image_shape[::-1]) - 1).astype(int).T
     counts = np.array([len(shape.points) for shape in lesions])
     on_leaf = np.add.reduceat(leaves[rows, cols].astype(int), np.cumsum(counts) - counts)
-    return bool((on_leaf < 0.4 * counts).any())
+    return bool((on_leaf < _LEAST_CORNERS_ON_LEAF * counts).any())

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.rgb import leaf_colour
 
 VIEW_PIXELS = 1500
 # A crop enlarges the view, so the clearest spots are also described at a larger size.
@@ -97,13 +98,6 @@ def _smoothed(values: Array, weights: Array, along: float, across: float = 0) ->
     )
     mean: Array = total / (weight + np.float32(1e-6))
     return mean
-
-
-def leaf_colour(rgb: Array) -> Array:
-    """Above 0 for green, yellow and tan; 0 for any grey, the fill of a turned photo included."""
-    red, green, blue = cv2.split(rgb.astype(np.float32))
-    amount: Array = (2 * green - blue - np.minimum(red, green)) / (red + green + blue + 40)
-    return amount
 
 
 def _leaf_view(rgb: Array, small: Array) -> Array | None:

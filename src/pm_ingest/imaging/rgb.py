@@ -12,10 +12,10 @@ def require_rgb(rgb: Array) -> None:
         raise ValueError(f"expected uint8 RGB of (rows, cols, 3), not {rgb.dtype} of {rgb.shape}")
 
 
-def thumbnail(rgb: Array, shape: tuple[int, int]) -> Array:
-    """Resize to (rows, cols), averaging at most 4x4 samples a pixel so that size costs nothing."""
+def thumbnail(rgb: Array, shape: tuple[int, int], samples: int = 4) -> Array:
+    """Resize to (rows, cols), averaging a few `samples` each way so that size costs nothing."""
     rows, cols = shape
-    samples = int(np.clip(np.ceil(max(rgb.shape[0] / rows, rgb.shape[1] / cols)), 1, 4))
+    samples = int(np.clip(np.ceil(max(rgb.shape[0] / rows, rgb.shape[1] / cols)), 1, samples))
     sampled = cv2.resize(rgb, (cols * samples, rows * samples), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(sampled, (cols, rows), interpolation=cv2.INTER_AREA)
 
@@ -27,6 +27,13 @@ def greenness(rgb: Array) -> Array:
     excess: Array = (2 * green - red - blue) / (red + green + blue + 40)
     excess[blue > 1.1 * green] = 0  # sky-blue card has excess green too
     return excess
+
+
+def leaf_colour(rgb: Array) -> Array:
+    """Above 0 for green, yellow and tan; 0 for any grey, the fill of a turned photo included."""
+    red, green, blue = cv2.split(rgb.astype(np.float32))
+    amount: Array = (2 * green - blue - np.minimum(red, green)) / (red + green + blue + 40)
+    return amount
 
 
 def disc(radius: int) -> Array:

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.markings import MARKINGS, leaf_colour, markings_of
-from pm_ingest.imaging.rgb import require_rgb
+from pm_ingest.imaging.markings import MARKINGS, markings_of
+from pm_ingest.imaging.rgb import leaf_colour, require_rgb
 
 # Signatures are stored. Raise this whenever new ones can no longer be compared with those.
 VERSION = 1

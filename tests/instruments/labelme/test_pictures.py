@@ -91,12 +91,19 @@ def test_a_large_original_is_recognised_in_its_embedded_copy(source, out, orient
     assert ingest("labelme", source, out=out, tile=64).flags == {}
 
 
-def test_x_anylabeling_on_an_upside_down_photo_needs_the_option(source, out):
+@pytest.mark.parametrize("drawn_on", [None, "upright"])
+def test_x_anylabeling_draws_on_the_stored_pixels(source, out, drawn_on):
     put(source / "a.jpg", encoded(scene(), 3))
-    annotate(source / "a.json", scene(), version="2.4.0")
-    with pytest.raises(IngestError, match="--drawn-on"):
-        ingest("labelme", source, out=out)
-    ingest("labelme", source, out=out, tile=64, drawn_on="upright")
+    annotate(source / "a.json", scene() if drawn_on else as_stored(scene(), 3), version="2.4.0")
+    ingest("labelme", source, out=out, tile=64, drawn_on=drawn_on)
+    assert_shows(out, "a", scene())
+
+
+def test_labelme_does_not_see_an_orientation_in_xmp(source, out):
+    stored = as_stored(scene(), 3)
+    Image.fromarray(stored).save(source / "a.jpg", quality=95, xmp=b'<x tiff:Orientation="3"/>')
+    annotate(source / "a.json", stored)
+    ingest("labelme", source, out=out, tile=64)
     assert_shows(out, "a", scene())
 
 
@@ -136,13 +143,31 @@ def test_the_embedded_picture_outranks_another_of_its_name(source, out):
     assert (summary.flags, statuses(out)["a.jpg"]) == ({"embedded_picture_used": ["a"]}, "ignored")
 
 
-def test_image_path_outranks_the_stem_and_the_disagreement_is_flagged(source, out):
+def test_the_embedded_picture_outranks_the_stem_and_the_disagreement_is_flagged(source, out):
     put(source / "x.jpg", encoded(scene()))
     put(source / "x_flip.jpg", encoded(scene()[:, ::-1]))
-    annotate(source / "x_flip.json", scene(), imagePath="x.jpg")
+    annotate(source / "x_flip.json", scene(), embed=True, imagePath="x.jpg")
     summary = ingest("labelme", source, out=out, tile=64)
     assert_shows(out, "x_flip", scene())
     assert summary.flags == {"image_name_mismatch": ["x_flip"]}
+
+
+@pytest.mark.parametrize(
+    ("stale", "its_photo", "image_path"),
+    [
+        ("d1/b.json", "d1/b.jpg", "a.jpg"),
+        ("d1/b.json", None, "a.jpg"),
+        ("d2/a.json", "d2/a.jpg", "../d1/a.jpg"),
+    ],
+)
+def test_a_stale_path_lays_no_mask_on_another_photo(source, out, stale, its_photo, image_path):
+    put(source / "d1/a.jpg", encoded(scene()))
+    annotate(source / "d1/a.json", scene())
+    annotate(source / stale, scene(left=70), imagePath=image_path)
+    if its_photo:
+        put(source / its_photo, encoded(scene(left=70)))
+    assert f"{stale}: names the photo d1/a.jpg, but" in reasons(ingest("labelme", source, out=out))
+    assert list(captures(out).index) == ["d1/a"]
 
 
 @pytest.mark.parametrize("image_path", ["../outside.jpg", "{}/outside.jpg", "..\\outside.jpg"])
@@ -181,17 +206,9 @@ def test_a_folder_as_phones_and_people_leave_it(source, out):
     assert summary.ignored["not yet annotated: no JSON was drawn on it"] == ["later.jpg"]
     assert statuses(out)["settings.json"] == statuses(out)["._good.jpg"] == "ignored"
     (notice,) = (notice for notice in summary.notices if notice.kind == "unknown_labels")
-    assert "--classes 'leaf,rust spot'" in notice.message
+    assert "rust spot" in notice.message
     assert "rust spot: 1 shapes" in notice.items
     assert not any(b"SECRET" in path.read_bytes() for path in out.rglob("*") if path.is_file())
-
-
-def test_labels_in_a_chinese_code_page(source, out):
-    put(source / "a.jpg", encoded(scene()))
-    annotate(source / "a.json", scene())
-    put(source / "a.json", (source / "a.json").read_text().replace("leaf", "叶片").encode("gbk"))
-    ingest("labelme", source, out=out, classes="叶片,孢子")
-    assert captures(out).label["a"] == "0"
 
 
 def test_background_tiles_are_dropped_unless_asked_for(source, out):

@@ -6,13 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from kit import SAMPLES, needs_samples
 
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.instruments.photos.leaf_isolation import isolate_leaf
 from pm_ingest.simulate.leaf_photo import BROWN_BLOTCH, Colour, simulate_leaf_photo
-
-SAMPLES = Path(__file__).parents[3] / "shared/samples"
-needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the real samples are absent")
 
 
 def iou(one: Array, other: Array) -> float:
@@ -117,3 +115,7 @@ def test_phone_photos_give_the_leaf_alone(name: str, extent: tuple[float, ...]) 
 def test_close_ups_are_mostly_leaf() -> None:
     shares = [isolate_leaf(read(path)).mean() for path in SAMPLES.glob("class-folders/*/*.jpg")]
     assert min(shares) > 0.4
+    # Paper fills the bottom right corner of this one: about 40% of it, model-labelled.
+    leaf = isolate_leaf(read(SAMPLES / "class-folders/1_health/106_1336_0620_0188_0195.jpg"))
+    assert leaf.mean() == pytest.approx(0.6, abs=0.08)
+    assert not leaf[-20:, -20:].any()

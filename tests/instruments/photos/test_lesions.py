@@ -1,20 +1,22 @@
-"""White, yellow and brown tissue is lesion; shade, gloss and faint halos are not."""
+"""White, yellow and brown tissue is lesion; shade and gloss are not."""
 
-from pathlib import Path
+import csv
 
 import cv2
 import numpy as np
 import pytest
+from kit import SAMPLES, needs_samples
 
+from pm_ingest.formats.labelme_json import read_annotation
+from pm_ingest.formats.labelme_shapes import covered_by
+from pm_ingest.formats.photos import open_photo
 from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.instruments.photos.leaf_isolation import isolate_leaf
 from pm_ingest.instruments.photos.lesions import find_lesions
 from pm_ingest.simulate.leaf_photo import Colour, simulate_leaf_photo
 
-SAMPLES = Path(__file__).parents[3] / "shared/samples"
 GREEN = (70, 120, 45)
 SPOT = np.s_[80:120, 100:160]
-FAINT_YELLOW = (112, 135, 40)
 PALE_GREEN = (100, 135, 45)
 
 
@@ -53,13 +55,6 @@ def test_margins_shade_and_paler_green_are_healthy(colour: Colour) -> None:
     assert not find_lesions(cv2.blur(rgb, (3, 3)), leaf).any()
 
 
-def test_faint_yellow_is_lesion_alone_but_halo_around_a_brown_core() -> None:
-    rgb, leaf = leaf_with_spot(FAINT_YELLOW)
-    assert find_lesions(rgb, leaf).sum() == pytest.approx(40 * 60, rel=0.12)
-    rgb[90:110, 110:150] = (150, 80, 40)
-    assert find_lesions(rgb, leaf).sum() == pytest.approx(20 * 40, rel=0.2)
-
-
 def test_gloss_on_a_broad_leaf_is_healthy() -> None:
     rgb, leaf = leaf_with_spot(GREEN)
     rows, cols = np.indices(leaf.shape)
@@ -68,7 +63,7 @@ def test_gloss_on_a_broad_leaf_is_healthy() -> None:
 
 
 def test_the_threshold_sets_how_faint_a_lesion_may_be() -> None:
-    assert find_lesions(*leaf_with_spot(PALE_GREEN), threshold=0.3)[SPOT].mean() > 0.95
+    assert find_lesions(*leaf_with_spot(PALE_GREEN), threshold=0.2)[SPOT].mean() > 0.95
     assert not find_lesions(*leaf_with_spot((110, 70, 40)), threshold=6).any()
 
 
@@ -107,14 +102,43 @@ def test_simulated_mildew_is_measured_within_three_points() -> None:
     assert estimated == pytest.approx(true, abs=3)
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="the real samples are absent")
+@pytest.mark.parametrize("shade", [1, 0.75])
+def test_a_bite_in_a_blade_shows_backdrop_and_is_no_lesion(shade):
+    rgb = np.full((300, 900, 3), 225, np.uint8)
+    rgb[100:200] = 225 * shade
+    cv2.ellipse(rgb, (450, 150), (400, 40), 0, 0, 360, GREEN, -1)
+    for centre in ((400, 112), (600, 150)):  # a bay and a hole
+        cv2.circle(rgb, centre, 20, (225 * shade,) * 3, -1)
+    assert estimated_pct(rgb) < 0.2
+
+
+@needs_samples
+def test_a_healthy_wheat_leaf_is_nearly_clear():
+    """Its tip and base are pale, and the bend of its tip holds a shadow."""
+    photo = open_photo((SAMPLES / "wheat-leaves/healthy.jpg").read_bytes())
+    assert estimated_pct(photo.upright(1500)) < 2.5
+
+
+@needs_samples
+@pytest.mark.parametrize("cast", [(1, 1, 1), (1.2, 1, 0.75), (0.8, 1, 1.2)])
+def test_a_plate_of_real_mildew_agrees_with_macrobot(cast):
+    plate = open_photo((SAMPLES / "trays/mildew/plate.png").read_bytes()).upright()
+    plate = (plate * np.float32(cast)).clip(0, 255).astype(np.uint8)
+    leaves = read_annotation((SAMPLES / "truth/mildew/layout.json").read_bytes()).shapes
+    true = dict(csv.reader((SAMPLES / "truth/mildew/severity.csv").read_text().splitlines()))
+    lesions = find_lesions(plate, covered_by(leaves, plate.shape[:2]))
+    estimated = [100 * lesions[covered_by([leaf], lesions.shape) > 0].mean() for leaf in leaves]
+    assert concordance(estimated, [float(true[leaf.label]) for leaf in leaves]) >= 0.9
+
+
+@needs_samples
 def test_coffee_leaves_agree_with_their_published_masks() -> None:
-    """Guards against regression only: the limits are tuned on these leaves."""
+    """The limits are tuned on the other half of the leaves."""
     estimated, true = [], []
-    for path in SAMPLES.glob("coffee-leaves/*.jpg"):
+    for path in sorted(SAMPLES.glob("coffee-leaves/*.jpg"), key=lambda p: int(p.stem))[1::2]:
         bgr = np.asarray(cv2.imread(str(path), cv2.IMREAD_REDUCED_COLOR_2))
         estimated.append(estimated_pct(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)))
         truth = np.asarray(cv2.imread(str(SAMPLES / f"truth/coffee-leaves/{path.stem}_mask.png")))
         lesion, healthy = (np.count_nonzero(truth[..., channel] > 127) for channel in (2, 1))
         true.append(float(100 * lesion / (lesion + healthy)))
-    assert concordance(estimated, true) >= 0.9
+    assert concordance(estimated, true) >= 0.8

@@ -1,8 +1,6 @@
 """The Labelme adapter: each JSON file is a capture."""
 
 import posixpath
-import shlex
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,15 +8,17 @@ from pm_ingest.errors import BadFile, some_of
 from pm_ingest.formats.labelme_json import (
     Annotation,
     NotAnAnnotation,
-    read_annotation,
     read_image_reference,
 )
-from pm_ingest.formats.labelme_masks import class_ids, draw_mask, label_key
+from pm_ingest.formats.labelme_masks import draw_mask, label_facts
+from pm_ingest.formats.photo_colours import to_srgb
 from pm_ingest.formats.photos import PHOTO_SUFFIXES, open_photo, orient, orient_window
+from pm_ingest.imaging.arrays import BACKGROUND, IGNORE
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, photo_layout
 from pm_ingest.instruments.labelme.canvas import Canvas, embedded_canvas, original_of, photo_canvas
+from pm_ingest.instruments.labelme.labels import label_notices, read_with_known_labels, readings
 from pm_ingest.instruments.labelme.pairing import PhotoFinder
 from pm_ingest.instruments.labelme.recipe import LabelmeRecipe
 from pm_ingest.instruments.phone_names import unedited_id
@@ -39,7 +39,7 @@ class LabelmeAdapter(Adapter):
         found = Discovery(photo_layout(("background", *self.recipe.classes)), [])
         for path in annotations:
             try:
-                found.plans.append(_plan(source, path, finder))
+                found.plans.append(_plan(source, path, finder, self.recipe.encoding))
             except NotAnAnnotation as error:
                 found.other_files.append(FileRow(path, status="ignored", reason=error.reason))
         paired = {plan.files.get("photo") for plan in found.plans}
@@ -53,28 +53,35 @@ class LabelmeAdapter(Adapter):
     def read(
         self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
     ) -> Capture:
-        annotation = files["annotation"].decode(read_annotation)
+        annotation = files["annotation"].decode(
+            lambda data: read_with_known_labels(data, self.recipe)
+        )
         canvas, facts = self._canvas(annotation, files.get("photo"))
         drawn = files["annotation"].decode(
             lambda _: draw_mask(annotation.shapes, canvas.shape, self.recipe)
         )
-        photo, pixels = canvas.photo, canvas.photo.stored()
-        labels = Counter(shape.label.strip() for shape in annotation.shapes)
+        photo, pixels = canvas.photo, canvas.photo.visible()
+        if drawn.lacks_leaf:  # then the leaf is somewhere in the background
+            drawn.mask[drawn.mask == BACKGROUND] = IGNORE
+        if facts:
+            drawn.flags.append("embedded_picture_used")
         measured = {
             f"{name}_pixels": float(count)
             for name, count in zip(self.recipe.classes, drawn.class_pixels[1:], strict=True)
         }
         return Capture(
             drawn.mask if canvas.drawn_upright else orient(drawn.mask, photo.orientation),
-            lambda window: orient_window(pixels, photo.orientation, window),
-            checksum_of_arrays(pixels),
+            lambda window: to_srgb(
+                orient_window(pixels, photo.orientation, window), photo.icc_profile
+            ),
+            checksum_of_arrays(photo.stored()),
             mask_origin="annotated",
             measure=lambda: measured,
-            flags=drawn.flags + ["embedded_picture_used"] * bool(facts),
+            flags=drawn.flags,
             severity_pct=drawn.severity_pct,
             signature=photo_signature(pixels),
             taken_at=photo.taken_at,
-            facts=facts | {"labels": labels},
+            facts=facts | label_facts(annotation.shapes),
         )
 
     def _canvas(
@@ -98,15 +105,12 @@ class LabelmeAdapter(Adapter):
         return seen, {"photo": ["ignored", "not the picture that is embedded in its JSON"]}
 
     def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
-        labels: Counter[str] = Counter()
         for found in findings:
-            labels.update(
-                (found.rejection.details if found.rejection else found.facts).get("labels")
-            )
             if "photo" in found.facts and "photo" in found.plan.files:
                 status, reason = found.facts["photo"]
                 found.unused.append(FileRow(found.plan.files["photo"], None, None, status, reason))
-        return _label_notices(labels, self.recipe)
+        files = [found.rejection.details if found.rejection else found.facts for found in findings]
+        return label_notices([facts for facts in files if "sizes" in facts], self.recipe)
 
 
 def _add_companions(source: SourceTree) -> None:
@@ -127,43 +131,29 @@ def _add_companions(source: SourceTree) -> None:
     )
 
 
-def _plan(source: SourceTree, path: str, finder: PhotoFinder) -> CapturePlan:
+def _plan(source: SourceTree, path: str, finder: PhotoFinder, encoding: str | None) -> CapturePlan:
     capture_id = stem_of(path)
     plan = CapturePlan(capture_id, posixpath.basename(capture_id), {"annotation": path})
     plan.copy_of, reference = unedited_id(capture_id), None
+    if encoding:
+        plan.settings["encoding"] = encoding
     try:
         file = source.read(path)
         plan.consulted[path] = file.checksum
-        reference = file.decode(read_image_reference)
+        reference = file.decode(lambda data: next(readings(read_image_reference, data, encoding)))
     except NotAnAnnotation:
         raise
     except BadFile as error:
         plan.rejection = BadFile(error.reason, path)
-    photos, names_disagree = finder.find(path, reference.image_path if reference else None)
-    plan.flags = ("image_name_mismatch",) * names_disagree
-    if len(photos) == 1:
+    photos, doubt = finder.find(path, reference.image_path if reference else None)
+    if doubt and reference and not reference.image_data:
+        reason = f"names the photo {photos[0]}, but {doubt}; correct its imagePath or its name"
+        plan.rejection = BadFile(reason, path)
+    elif len(photos) == 1:
+        plan.flags = ("image_name_mismatch",) if doubt else ()
         plan.files["photo"] = photos[0]
     elif reference and not reference.image_data:
         cause = f"could be {some_of(photos)}" if photos else "is neither under SOURCE nor embedded"
         reason = f"its photo {reference.image_path!r} {cause}; put it beside the JSON"
         plan.rejection = BadFile(reason, path)
     return plan
-
-
-def _label_notices(labels: Counter[str], recipe: LabelmeRecipe) -> list[Notice]:
-    known = class_ids(recipe)
-    counts: Counter[str] = Counter()
-    spelling: dict[str, str] = {}
-    for label, count in sorted(labels.items()):
-        counts[spelling.setdefault(label_key(label), label)] += count
-    unknown = [label for label in counts if label_key(label) not in known]
-    if not unknown:
-        return []
-    in_use = {known.get(key) for key in spelling}
-    kept = [name for index, name in enumerate(recipe.classes, start=1) if index in in_use]
-    message = (
-        f"Labels found. To take them all, give --classes {shlex.quote(','.join(kept + unknown))}, "
-        f"or map them, as in --label-map {shlex.quote(f'{unknown[0]}={recipe.classes[-1]}')}"
-    )
-    items = [f"{label}: {count} shapes" for label, count in counts.most_common()]
-    return [Notice(kind="unknown_labels", message=message, items=items)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pm_ingest.errors import BadFile
 from pm_ingest.formats.labelme_json import Annotation
-from pm_ingest.formats.photos import Photo, orient_window
+from pm_ingest.formats.photos import Photo, orient, orient_window
 
 _FIRST_UPRIGHT_VERSION = (3, 7)
 _COMPARED_SIDE, _COMPARED_BANDS = 500, 48
@@ -40,11 +40,11 @@ def photo_canvas(photo: Photo, annotation: Annotation, drawn_on: str | None) -> 
         return Canvas(photo, drawn_on == "upright")
     version = tuple(map(int, re.findall(r"\d{1,9}", str(annotation.version or ""))[:2]))
     # labelme wrote no version before 3, so a lower one is X-AnyLabeling's.
-    if (version and version < (3,)) or any(s.difficult is not None for s in annotation.shapes):
-        raise BadFile(
-            f"its photo has EXIF orientation {photo.orientation}, and X-AnyLabeling may or may "
-            "not have shown it upright; say which with --drawn-on upright|stored"
-        )
+    is_x_anylabeling = (0,) <= version < (3,) or any(
+        s.difficult is not None for s in annotation.shapes
+    )
+    if is_x_anylabeling or photo.is_turned_by_xmp:
+        return Canvas(photo, drawn_upright=False)
     is_old = version < _FIRST_UPRIGHT_VERSION if version else not annotation.declared_shape
     return Canvas(photo, not is_old)
 
@@ -65,15 +65,17 @@ def original_of(seen: Canvas, photo: Photo) -> Canvas | None:
     """`photo`, turned as the annotator saw it, if it is the picture that `seen` is a copy of."""
     if photo.data == seen.photo.data:
         return seen
-    frames = [Canvas(photo, True)] + [Canvas(photo, False)] * (photo.orientation != 1)
+    frames = [Canvas(photo, True)]
+    if photo.orientation != 1:
+        frames.append(Canvas(photo, False))
     return next((c for c in frames if c.shape == seen.shape and _look_alike(c, seen)), None)
 
 
 def _look_alike(original: Canvas, copy: Canvas) -> bool:
     """Compare the means of blocks, along bands spread over the picture."""
     # A turned copy's blocks would start at the wrong edge, so that rare case is decoded whole.
-    is_turned = copy.drawn_upright and copy.photo.orientation != 1
-    small = copy.photo.upright() if is_turned else copy.photo.stored(_COMPARED_SIDE)
+    turn = copy.photo.orientation if copy.drawn_upright else 1
+    small = orient(copy.photo.stored(_COMPARED_SIDE if turn == 1 else 0), turn)
     shrunk = round(max(copy.shape) / max(small.shape[:2]))
     block = min(8, *copy.shape)
     rows, cols = (side // block for side in copy.shape)

@@ -3,7 +3,7 @@
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -13,18 +13,19 @@ from pm_ingest.instruments.source import stem_of
 class Pairing(NamedTuple):
     photos: list[str]
     """The equally likely photos: one, if all is well."""
-    names_disagree: bool = False
-    """Whether `imagePath` names one photo, and the JSON is named like another."""
+    doubt: str | None = None
+    """Why `imagePath` may be stale, though it names a photo that exists."""
 
 
 class PhotoFinder:
-    def __init__(self, photos: Iterable[str], annotations: Iterable[str]) -> None:
+    def __init__(self, photos: Iterable[str], annotations: Collection[str]) -> None:
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._photo_folders = set()
         for path in photos:
             self._by_stem[_stem_key(path)].append(path)
             self._photo_folders.add(posixpath.dirname(path))
         self._annotation_folders = set(map(posixpath.dirname, annotations))
+        self._annotated = {stem_of(path).casefold() for path in annotations}
 
     def find(self, annotation: str, image_path: str | None) -> Pairing:
         """Trust `imagePath`, then its file name nearby, then the JSON's own name."""
@@ -39,8 +40,24 @@ class PhotoFinder:
             or self._nearest(folder, same_name)
         )
         namesakes = self._nearest(folder, self._by_stem.get(_stem_key(annotation), []))
-        disagree = bool(named and namesakes) and _stem_key(written) != _stem_key(annotation)
-        return Pairing(named or namesakes, disagree)
+        doubt = self._doubt(annotation, named[0], namesakes) if named else None
+        return Pairing(named or namesakes, doubt)
+
+    def _doubt(self, annotation: str, named: str, namesakes: list[str]) -> str | None:
+        """Renaming or copying a JSON leaves its `imagePath` as it was."""
+        folder = posixpath.dirname(annotation)
+        if _stem_key(named) == _stem_key(annotation):
+            beside = posixpath.join(folder, posixpath.basename(named))
+            return f"lies beside {beside}" if beside != named and beside in namesakes else None
+        if namesakes:
+            return f"is itself named like {namesakes[0]}"
+        own_annotations = {
+            stem_of(named).casefold(),
+            posixpath.join(folder.casefold(), _stem_key(named)),
+        }
+        return (
+            "that photo has a JSON of its own name" if own_annotations & self._annotated else None
+        )
 
     def _nearest(self, folder: str, photos: list[str]) -> list[str]:
         distances = {path: self._distance(folder, posixpath.dirname(path)) for path in photos}

@@ -6,17 +6,20 @@ from typing import Any
 import cv2
 import numpy as np
 
+from pm_ingest.errors import BadFile
+from pm_ingest.formats.photo_colours import to_srgb
 from pm_ingest.formats.photos import Photo, open_photo, orient
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.imaging.tiling import foreground_of
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, photo_layout
-from pm_ingest.instruments.photos.leaf_isolation import has_busy_backdrop, isolate_leaf
+from pm_ingest.instruments.photos.leaf_isolation import isolate_leaf, isolate_opaque_leaf
 from pm_ingest.instruments.photos.leaf_pose import pose_leaf, pose_scale
 from pm_ingest.instruments.photos.lesions import find_lesions
 from pm_ingest.instruments.photos.planning import plan_photos
 from pm_ingest.instruments.photos.recipe import PhotosRecipe
+from pm_ingest.instruments.photos.scene import scene_flags
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.store.checksums import checksum_of_arrays
 from pm_ingest.store.records import Notice
@@ -29,41 +32,52 @@ class PhotosAdapter(Adapter):
     revision = 2
 
     def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
-        lesion = ("lesion",) * self.recipe.estimate_severity
+        lesion = ["lesion"] if self.recipe.estimate_severity else []
         return plan_photos(source, self.recipe, photo_layout(("background", "leaf", *lesion)))
 
     def read(
         self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
     ) -> Capture:
         photo = open_photo(files["photo"].data)
-        stored = photo.stored(_WORKING_SIDE)
-        rgb = orient(stored, photo.orientation)
-        is_all_leaf = self.recipe.leaf_mask == "none"
-        mask = np.ones(rgb.shape[:2], np.uint8) if is_all_leaf else isolate_leaf(rgb)
+        if (pages := photo.count_pages()) > 1:
+            raise BadFile(f"holds {pages} pictures; save each as a file of its own")
+        pixels = photo.visible(_WORKING_SIDE)
+        rgb = orient(pixels, photo.orientation)
+        mask = self._leaf(photo, rgb)
         leaf_pixels, measured = cv2.countNonZero(mask), {}
-        flags = ["uncertain_leaf_mask"] * has_busy_backdrop(rgb, mask)
+        is_all_leaf = self.recipe.leaf_mask == "none"
+        flags = [] if is_all_leaf else scene_flags(rgb, mask)
         if self.recipe.estimate_severity and leaf_pixels:
             colours = [list(bytes.fromhex(colour)) for colour in self.recipe.healthy_colours or ()]
-            lesions = find_lesions(rgb, mask, colours or None, self.recipe.lesion_threshold)
+            srgb = to_srgb(rgb, photo.icc_profile)
+            lesions = find_lesions(srgb, mask, colours or None, self.recipe.lesion_threshold)
             measured["severity_estimated"] = 100 * int(np.count_nonzero(lesions)) / leaf_pixels
             mask = mask + lesions
         image, mask = self._framed(photo, rgb, mask)
+        image = to_srgb(image, photo.icc_profile)
         if self.recipe.remove_background and leaf_pixels:
             image = cv2.copyTo(image, foreground_of(mask), np.zeros_like(image))
         labels_itself = self.recipe.label_from_estimate
         return Capture(
             mask,
             lambda window: image[window],
-            checksum_of_arrays(stored),
+            checksum_of_arrays(photo.stored(_WORKING_SIDE)),
             mask_origin="estimated" if self.recipe.estimate_severity else "automatic",
             is_one_tile=True,
             source_shape=photo.upright_shape,
             measure=lambda: measured,
             flags=flags if leaf_pixels else ["no_leaf"],
             severity_pct=measured.get("severity_estimated") if labels_itself else None,
-            signature=photo_signature(stored),
+            signature=photo_signature(pixels),
             taken_at=photo.taken_at,
         )
+
+    def _leaf(self, photo: Photo, rgb: Array) -> Array:
+        is_all_leaf = self.recipe.leaf_mask == "none"
+        if photo.opaque is None:
+            return np.ones(rgb.shape[:2], np.uint8) if is_all_leaf else isolate_leaf(rgb)
+        opaque = orient(photo.opaque, photo.orientation)
+        return opaque if is_all_leaf else isolate_opaque_leaf(rgb, opaque)
 
     def _framed(self, photo: Photo, rgb: Array, mask: Array) -> tuple[Array, Array]:
         """The image to store, from a larger decode where `rgb` has too little detail."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.rgb import disc, local_mean, require_rgb, thumbnail
+from pm_ingest.imaging.rgb import disc, leaf_colour, local_mean, require_rgb, thumbnail
 from pm_ingest.instruments.photos.leaf_colours import guess_leaf
 from pm_ingest.instruments.photos.leaf_outline import drop_clutter, restore_white_lesions
 from pm_ingest.instruments.photos.leaf_pose import LeafBox, leaf_box
@@ -13,6 +13,8 @@ from pm_ingest.instruments.photos.leaf_pose import LeafBox, leaf_box
 _GUESS_PIXELS = 150_000
 _STRIP_PIXELS = 160_000
 _GRABCUT_PIXELS = 40_000
+# The rim of a leaf that has been cut out has more `leaf_colour` than this, and paper has less.
+_CUT_OUT_COLOUR = 0.05
 
 
 def isolate_leaf(rgb: Array) -> Array:
@@ -40,8 +42,8 @@ def isolate_leaf(rgb: Array) -> Array:
         np.ones(small.shape[:2], np.uint8), (to_strip @ from_small)[:2], strip_shape[::-1]
     )
     # Beyond the frame, the strip repeats the photo's edge: leaf there must not count as backdrop.
-    leaf = _grabcut(strip, sure, probable | restore_white_lesions(probable, in_photo))
-    leaf = restore_white_lesions(_sharpen_margin(strip, leaf), in_photo)
+    leaf = _grabcut(strip, sure, probable | restore_white_lesions(strip, probable, in_photo))
+    leaf = restore_white_lesions(strip, _sharpen_margin(strip, leaf), in_photo)
     leaf = drop_clutter(leaf, in_photo)
     # Reaching a little beyond the frame keeps interpolation from trimming a leaf that crosses it.
     near_frame = 1 - cv2.erode(in_photo, disc(1))
@@ -49,12 +51,15 @@ def isolate_leaf(rgb: Array) -> Array:
     return _warp_mask(leaf, np.linalg.inv(to_strip), shape, cv2.BORDER_CONSTANT)
 
 
-def has_busy_backdrop(rgb: Array, leaf: Array) -> bool:
-    """Whether most of what surrounds the 0/1 `leaf` has edges, as no paper or card does."""
-    grey = cv2.cvtColor(thumbnail(rgb, (96, 96)), cv2.COLOR_RGB2GRAY)
-    contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    backdrop = cv2.dilate(cv2.resize(leaf, (96, 96)), np.ones((7, 7), np.uint8)) == 0
-    return bool(backdrop.any() and np.median(contrast[backdrop]) > 16)
+def isolate_opaque_leaf(rgb: Array, opaque: Array) -> Array:
+    """As `isolate_leaf`, for a picture that is transparent wherever uint8 `opaque` is 0."""
+    rim = rgb[opaque > cv2.erode(opaque, disc(2))]
+    around = np.median(rim, axis=0).astype(np.uint8)
+    if leaf_colour(around[None, None]).item() > _CUT_OUT_COLOUR:
+        return opaque
+    # Backdrop is left, as in a turned photo with transparent corners.
+    leaf: Array = isolate_leaf(np.where(opaque[..., None], rgb, around)) & opaque
+    return leaf if leaf.any() else opaque
 
 
 def _within_budget(shape: tuple[int, ...], pixels: int) -> tuple[int, int]:

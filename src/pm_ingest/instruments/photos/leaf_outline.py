@@ -7,16 +7,48 @@ from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.rgb import disc
 
 # A leaf this many times longer than wide is a grass blade, whose margins are smooth.
-_BLADE_ELONGATION = 4
+_BLADE_ELONGATION = 5
 # A blade's margin curves inward no more tightly than this radius, in blade widths.
 _TIGHTEST_CURVE = 25
 # Bays shallower than this share of the blade's width are the margin's own waviness.
 _SHALLOWEST_BAY = 0.1
 # Widths, as shares of the leaf's, at which a stalk is looked for.
 _NECKS = (0.06, 0.1)
+# What hangs on a stalk is clutter if it has less than this share of the leaf's area.
+_LARGEST_CLUTTER = 0.05
+# Mildew lets some green through. A gap is backdrop if its tint is within this of the backdrop's
+# nearby, and its brightness is in this range of it, shadows included. Both are logarithms.
+_BACKDROP_TINT, _BACKDROP_SHADE = 0.025, (-0.7, 0.06)
+_SMALLEST_GAP = 20  # pixels; fewer have no colour of their own
 
 
-def restore_white_lesions(leaf: Array, in_photo: Array) -> Array:
+def restore_white_lesions(rgb: Array, leaf: Array, in_photo: Array) -> Array:
+    """Add to `leaf` those of its gaps that show something other than the backdrop."""
+    filled = _fill_gaps(leaf, in_photo)
+    count, gaps, stats, _ = cv2.connectedComponentsWithStats(filled & (1 - leaf))
+    outside = in_photo > cv2.dilate(filled, disc(2))
+    for label in range(1, count):
+        left, top, cols, rows, area = stats[label]
+        if area < _SMALLEST_GAP:
+            continue
+        for reach in (len(leaf) // 8, len(leaf)):  # a hole may lie far from any backdrop
+            near = np.s_[max(top - reach, 0) : top + rows + reach, left : left + cols]
+            if outside[near].any():
+                gap = gaps[near] == label
+                if _looks_like_backdrop(rgb[near][gap], rgb[near][outside[near]]):
+                    filled[near][gap] = 0
+                break
+    return filled
+
+
+def _looks_like_backdrop(gap: Array, backdrop: Array) -> bool:
+    change = np.log((np.median(gap, axis=0) + 1) / (np.median(backdrop, axis=0) + 1))
+    shade = change.mean()
+    is_untinted = np.linalg.norm(change - shade) < _BACKDROP_TINT
+    return bool(is_untinted and _BACKDROP_SHADE[0] < shade < _BACKDROP_SHADE[1])
+
+
+def _fill_gaps(leaf: Array, in_photo: Array) -> Array:
     """Fill the holes of a uint8 0/1 mask and, for a blade, the bays and gaps in its margins.
 
     The leaf must lie horizontal. `in_photo` is 0 where the mask reaches beyond the photo. Broad
@@ -30,7 +62,8 @@ def restore_white_lesions(leaf: Array, in_photo: Array) -> Array:
     top = leaf.argmax(axis=0)[seen]
     bottom = len(leaf) - 1 - leaf[::-1].argmax(axis=0)[seen]
     width = float(np.quantile(bottom - top + 1, 0.9))
-    if np.ptp(seen) < _BLADE_ELONGATION * width:
+    broad = seen[bottom - top + 1 > width / 4]  # a stalk does not make a leaf a blade
+    if np.ptp(broad) < _BLADE_ELONGATION * width:
         return leaf
 
     # Margins are measured from the blade's own bend, or the inside of the bend would be a bay.
@@ -68,7 +101,9 @@ def _cut_at_necks(leaf: Array, in_photo: Array, share: float) -> Array:
         return leaf
     areas = stats[:, cv2.CC_STAT_AREA]
     near_frame = cv2.distanceTransform(in_photo, cv2.DIST_L2, 3) < neck + 2
-    is_clutter = np.isin(np.arange(count), bodies[near_frame]) & (areas < 0.05 * areas[1:].max())
+    is_clutter = np.isin(np.arange(count), bodies[near_frame]) & (
+        areas < _LARGEST_CLUTTER * areas[1:].max()
+    )
     is_clutter[0] = False
     if not is_clutter.any():
         return leaf
