@@ -28,8 +28,6 @@ def readings(
             yield read(data, candidate)
         except BadFile as error:
             failures.append(error)
-        except UnicodeError:
-            failures.append(BadFile(f"is not in the encoding {candidate}; correct --encoding"))
     if len(failures) > len(others):
         raise failures[0]
 
