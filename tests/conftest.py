@@ -15,7 +15,7 @@ MARKER_OF_TESTS = {
     "tests/export/test_arrays.py::test_a_forest_*": "slow",
     "tests/flows/test_serve.py::*": "slow",
 }
-MARKER_OF_FIXTURES = {"chromium": "browser", "server": "slow"}
+MARKER_OF_FIXTURES = {"chromium": "browser", "hf": "slow", "server": "slow"}
 HAS_TORCH = find_spec("torch") is not None
 
 

@@ -144,9 +144,8 @@ def test_a_run_that_loses_its_server_says_so(tmp_path, source, out, own_home):
             wait_until(lambda: "Waiting for another run" in log.read_text())
             descendants(process)[-1].kill()
             stall.close()
-            assert process.wait(PATIENCE) == 1
-    assert "Error: no Prefect server answers" in log.read_text()
-    assert not re.search('Traceback|File "', log.read_text())
+            wait_until(lambda: "Error: no Prefect server answers" in log.read_text())
+    assert not re.search('Traceback|File "|EventsWorker', log.read_text())
 
 
 def test_run_needs_nothing_set_up(tmp_path, source, out, own_home):

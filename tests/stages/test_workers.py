@@ -1,7 +1,9 @@
 """The command's workers, which are processes on Linux: they give the same, and never linger."""
 
+import ast
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +15,7 @@ import pytest
 from kit import run, write_leaves
 
 from pm_ingest import ingest
+from pm_ingest.simulate.photo_sets import write_graded_photos
 from pm_ingest.store.versions import version_numbers
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="workers are threads elsewhere")
@@ -57,6 +60,22 @@ def test_the_command_and_python_agree_on_results_and_rejections(source, tmp_path
     assert by_command["fingerprint"] == by_python.fingerprint
     assert by_command["rejected"] == by_python.rejected
     assert [row["path"] for row in by_python.faults] == ["leaf03_Fm.tif"]
+
+
+def test_threads_ingest_copies_of_photos_from_python(source, out, monkeypatch):
+    """On Windows, copies raced for their one shard, and BLAS's own threads crashed."""
+    write_graded_photos(source, 8, (384, 512))
+    for photo in list(source.rglob("*.jpg")):
+        for copy in "ab":
+            shutil.copy(photo, photo.with_stem(f"{photo.stem} {copy}"))
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    code = (
+        "import pm_ingest, sys;"
+        "print(pm_ingest.ingest('photos', sys.argv[1], out=sys.argv[2], workers=4).files)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", code, source, out], timeout=120)
+    assert sum(ast.literal_eval(said.decode()).values()) == 24
+    assert version_numbers(out) == [1]
 
 
 @linux_only
