@@ -11,7 +11,7 @@ import numpy as np
 from pm_ingest.baselines.settings import Settings, Target
 from pm_ingest.errors import IngestError, UsageError, some_of
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.tiling import ignore_repeats
+from pm_ingest.imaging.tiling import cover_repeats
 from pm_ingest.store.reader import Dataset, open_dataset
 
 
@@ -55,7 +55,7 @@ def each_pixel_once(tiles: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]
         seen = corners_of[tile["capture_id"]]
         seen.append((tile["row"], tile["col"]))
         corners = np.array(seen)
-        yield tile | {"mask": ignore_repeats(tile["mask"], corners[-1], corners[:-1])}
+        yield tile | {"mask": cover_repeats(tile["mask"], corners[-1], corners[:-1])}
 
 
 @dataclass(frozen=True)

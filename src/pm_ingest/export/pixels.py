@@ -12,7 +12,7 @@ from pm_ingest.export.job import ExportJob, LoadedTile
 from pm_ingest.export.selection import originals_by_capture
 from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.imaging.augment import tile_generator
-from pm_ingest.imaging.tiling import ignore_repeats
+from pm_ingest.imaging.tiling import cover_repeats
 from pm_ingest.store.records import CaptureRow
 
 _ROWS_AT_ONCE = 100_000
@@ -95,7 +95,7 @@ def _sample(
 def _without_overlap(tiles: Sequence[LoadedTile]) -> list[Array]:
     """The masks, with each pixel of the capture in the first tile that holds it, and no other."""
     corners = np.array([(tile.row.row, tile.row.col) for tile in tiles])
-    return [ignore_repeats(tile.mask, corners[n], corners[:n]) for n, tile in enumerate(tiles)]
+    return [cover_repeats(tile.mask, corners[n], corners[:n]) for n, tile in enumerate(tiles)]
 
 
 def _table(

@@ -5,8 +5,17 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from pm_ingest.imaging.arrays import LEAF, Array
-from pm_ingest.imaging.tiling import Tile, Window, bounding_window, lay_grid, starts_along, tile_at
+from pm_ingest.imaging.arrays import BACKGROUND, LEAF, Array
+from pm_ingest.imaging.tiling import (
+    Tile,
+    Window,
+    bounding_window,
+    cover_repeats,
+    grid_over,
+    padded,
+    starts_along,
+    tile_at,
+)
 
 # Of a tile's side. A slanting leaf may fit one tile only over less than the tile's length.
 _STRIP_WIDTHS = (1, 0.9, 0.8, 0.65, 0.5)
@@ -21,15 +30,14 @@ def follow_leaf(
 
     With `may_spare_tip`, a lone leaf gets no tile for its last few pixels, unless they are lesion.
     """
-    grid = [tile for tile in lay_grid(foreground, tile_shape, 0) if tile.foreground]
+    box = bounding_window(foreground)
+    grid = [tile for tile in grid_over(box, foreground, tile_shape, 0) if tile.foreground]
     if len(grid) < 2:
         return grid
-    box = bounding_window(foreground)
     strips = _lay_strips(foreground, box, tile_shape)
     spare = _spare_pixels(foreground[box]) if may_spare_tip else 0
-    layouts = (grid, strips) if len(grid) <= len(strips) else (strips,)
-    mended = (_without_slivers(tiles, foreground, tile_shape, spare) for tiles in layouts)
-    return sorted(min(mended, key=len))
+    # Of two layouts with as many tiles, the grid repeats fewer pixels.
+    return sorted(_without_slivers(min(grid, strips, key=len), foreground, tile_shape, spare))
 
 
 def _spare_pixels(leaf: Array) -> float:
@@ -97,17 +105,14 @@ def _without_slivers(
     """Slide each nearly empty tile onto the leaf, as far as the pixels that it alone holds let."""
     least = _SLIVER_SHARE * max(tile.foreground for tile in tiles)
     kept = [tile for tile in tiles if tile.foreground >= least]
-    if len(kept) == len(tiles):
-        return tiles
-    depth = np.zeros(foreground.shape, np.uint8)  # how many tiles hold each pixel
-    for tile in tiles:
-        depth[tile.window(shape, depth.shape)] += 1
-    for tile in sorted(set(tiles) - set(kept), key=lambda tile: (tile.foreground, tile)):
-        window = tile.window(shape, depth.shape)
-        depth[window] -= 1
-        alone = np.where(depth[window], 0, foreground[window])
+    slivers = sorted(set(tiles) - set(kept), key=lambda tile: (tile.foreground, tile))
+    corners = np.array([tile[:2] for tile in (*slivers, *kept)])
+    for index, tile in enumerate(slivers):
+        held = padded(foreground[tile.window(shape, foreground.shape)], shape, 0)
+        alone = cover_repeats(held, corners[index], np.delete(corners, index, axis=0), BACKGROUND)
         if (count := cv2.countNonZero(alone)) <= spare and alone.max() <= LEAF:
             spare -= count
+            corners[index] = np.negative(shape)  # off the image, so that it holds nothing
             continue
         rows, cols = bounding_window(alone)
         own = np.s_[
@@ -115,7 +120,7 @@ def _without_slivers(
             tile.col + cols.start : tile.col + cols.stop,
         ]
         kept.append(_fullest_around(own, foreground, shape))
-        depth[kept[-1].window(shape, depth.shape)] += 1
+        corners[index] = kept[-1][:2]
     return kept
 
 

@@ -54,7 +54,9 @@ def keep_leaves(
         cv2.fillPoly(filled, [outline], (1,), offset=(-col, -row))
         is_bright = signal is None or cv2.minMaxLoc(signal[box], filled)[1] >= bright
         if is_bright or is_blade(outline):
-            is_single = is_convex(outline) or is_blade(outline)
-            mask[box] |= filled if is_single else filled & candidates[box]
+            found = filled & candidates[box]
+            has_holes = cv2.countNonZero(found) < cv2.countNonZero(filled)
+            has_lesions = has_holes and (is_convex(outline) or is_blade(outline))
+            mask[box] |= filled if has_lesions else found
             areas.append(area)
     return mask, sum(area > _COUNTED_SHARE * areas[0] for area in areas)

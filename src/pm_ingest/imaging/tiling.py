@@ -35,13 +35,11 @@ def foreground_of(mask: Array) -> Array:
 
 def bounding_window(foreground: Array, margin: int = 0) -> Window:
     """The box around the nonzero pixels, widened within the image."""
-
-    def span(peaks: Array) -> slice:
-        used = np.flatnonzero(peaks)
-        first, stop = (int(used[0]), int(used[-1]) + 1) if used.size else (0, 0)
-        return slice(max(first - margin, 0), min(stop + margin, len(peaks)))
-
-    return span(foreground.max(axis=1)), span(foreground.max(axis=0))
+    col, row, width, height = cv2.boundingRect(foreground.view(np.uint8))
+    return (
+        slice(max(row - margin, 0), min(row + height + margin, foreground.shape[0])),
+        slice(max(col - margin, 0), min(col + width + margin, foreground.shape[1])),
+    )
 
 
 def lay_grid(
@@ -49,7 +47,14 @@ def lay_grid(
 ) -> list[Tile]:
     """Cover the bounding box of uint8 `foreground` with tiles that stay inside the image."""
     height, width = foreground.shape
-    rows, cols = (slice(0, height), slice(0, width)) if whole_image else bounding_window(foreground)
+    box = (slice(0, height), slice(0, width)) if whole_image else bounding_window(foreground)
+    return grid_over(box, foreground, tile_shape, overlap)
+
+
+def grid_over(
+    box: Window, foreground: Array, tile_shape: tuple[int, int], overlap: int
+) -> list[Tile]:
+    (rows, cols), (height, width) = box, foreground.shape
     if rows.start == rows.stop:
         return []
     return [
@@ -80,13 +85,13 @@ def _starts_inside(span: slice, side: int, overlap: int, image_side: int) -> lis
     return [max(0, min(start + shift, image_side - side)) for start in starts]
 
 
-def ignore_repeats(mask: Array, corner: Array, earlier_corners: Array) -> Array:
-    """A copy of a tile's mask, 255 where an earlier tile lies. Corners are (row, col)."""
+def cover_repeats(mask: Array, corner: Array, other_corners: Array, fill: int = IGNORE) -> Array:
+    """A copy of a tile's mask, filled where another tile lies. Corners are (row, col)."""
     mask, shape = mask.copy(), np.array(mask.shape)
-    offsets = earlier_corners - corner
+    offsets = other_corners - corner
     for offset in offsets[(np.abs(offsets) < shape).all(axis=1)]:
         (top, left), (bottom, right) = np.maximum(offset, 0), offset + shape
-        mask[top:bottom, left:right] = IGNORE
+        mask[top:bottom, left:right] = fill
     return mask
 
 

@@ -1,6 +1,7 @@
 """Stage 2: read each capture, compute, mask and tile it, and write its shard."""
 
 import base64
+import bisect
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.imaging.covering import follow_leaf
-from pm_ingest.imaging.tiling import Tile, foreground_of, lay_grid, padded
+from pm_ingest.imaging.tiling import Tile, cover_repeats, foreground_of, lay_grid, padded
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.stages.cache import Finished, recall, remember
@@ -69,13 +70,15 @@ def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile])
     tiles = _choose_tiles(capture, foreground, tile_shape, job.recipe)
     windows = [tile.window(tile_shape, (rows, cols)) for tile in tiles]
     moments = np.zeros((len(job.layout.channels), 3))
-    uncounted = foreground.copy()  # tiles may overlap
+    corners = np.array([tile[:2] for tile in tiles])
 
     def images() -> Iterator[Array]:
-        for window in windows:
+        for index, window in enumerate(windows):
             image = np.ascontiguousarray(capture.draw(window))
-            moments[:] += _moments(image, uncounted[window])
-            uncounted[window] = 0
+            # Tiles come in reading order, and may overlap those of the rows just above.
+            near = bisect.bisect(tiles, tiles[index].row - tile_shape[0], key=lambda tile: tile.row)
+            fresh = cover_repeats(foreground[window], corners[index], corners[near:index], 0)
+            moments[:] += _moments(image, fresh)
             yield padded(image, tile_shape, 0)
 
     finished = Finished(key, content=capture.content, shape=capture.source_shape or (rows, cols))

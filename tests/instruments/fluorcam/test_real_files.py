@@ -48,6 +48,13 @@ def test_a_pseudo_colour_export_is_read_by_its_colour_bar(out):
     assert 0.768 < measured(out, "leaf", "computed")["QY_max"] < 0.786
 
 
+def test_a_noisy_tray_has_its_four_plants_and_no_yield_of_one(out):
+    ingest("fluorcam", SAMPLES / "trays/rosettes", out=out)
+    image, mask = assembled(out, "tray")
+    assert cv2.connectedComponents(mask)[0] == 1 + 4
+    assert image.max() < 1
+
+
 def test_the_plants_mask_and_yield(dataset):
     image, mask = assembled(dataset, "plant1")
     truth = cv2.imread(str(SAMPLES / "truth/plant1_mask.png"), cv2.IMREAD_GRAYSCALE) > 0

@@ -1,6 +1,8 @@
 """Telling dim tissue from what else glows: a pot or card, and the leaf's own scattered light."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -24,10 +26,14 @@ class Overview:
     """Small, smoothed frames, less their backdrop."""
 
     signal: Array
-    resting: Array | None
-    """Fo, if there is one."""
+    read_resting: Callable[[], Array | None]
+    """Gives Fo, if there is one. Most frames are masked without it."""
     tissue: float
     """The signal of the brightest tissue."""
+
+    @cached_property
+    def resting(self) -> Array | None:
+        return self.read_resting()
 
     def yield_of(self, part: Array) -> float:
         """Fv / Fm over a uint8 mask; 0 without Fo."""

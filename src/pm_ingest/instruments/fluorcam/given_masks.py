@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from pm_ingest.errors import BadFile
-from pm_ingest.formats.mask_files import counted, lacks_leaf, read_mask
 from pm_ingest.imaging.arrays import LEAF, Array
 from pm_ingest.instruments.capture import CapturePlan
 from pm_ingest.instruments.fluorcam.recipe import FluorcamRecipe
@@ -30,10 +29,11 @@ def marks_lesions(source: SourceTree, plans: Sequence[CapturePlan], recipe: Fluo
     """Whether any mask has a class beyond leaf. If none has, they give no severity."""
     for plan in plans:
         if "mask" in plan.files and recipe.leaf_mask == "auto":
+            from pm_ingest.formats.mask_files import read_mask
+
             with contextlib.suppress(BadFile):  # it rejects its capture when that is read
-                if any(
-                    read_mask(source.read(plan.files["mask"]).data, recipe).class_pixels[LEAF + 1 :]
-                ):
+                drawn = read_mask(source.read(plan.files["mask"]).data, recipe)
+                if any(drawn.class_pixels[LEAF + 1 :]):
                     return True
     return False
 
@@ -49,6 +49,9 @@ def given_mask(
         return GivenMask(np.full(shape, LEAF, np.uint8))
     if "mask" not in files:
         return GivenMask()
+    # It loads Pillow, which frames alone do not need.
+    from pm_ingest.formats.mask_files import counted, lacks_leaf, read_mask
+
     drawn = files["mask"].decode(partial(read_mask, settings=recipe))
     if drawn.mask.shape != shape:
         sizes = "is {1} x {0} pixels, but its frames are {3} x {2}".format(

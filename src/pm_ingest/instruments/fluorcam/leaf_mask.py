@@ -18,6 +18,7 @@ from pm_ingest.instruments.fluorcam.dim_tissue import Overview, cut_above_suppor
 _OVERVIEW_SIDE = 256
 _FAINT_SHARE, _DIM_SHARE, _BRIGHT_SHARE = 0.001, 0.03, 0.4  # from backdrop to healthy tissue
 _FAINT_DEVIATIONS, _DIM_DEVIATIONS, _LEAF_DEVIATIONS = 3, 4, 5  # of the backdrop's noise
+_NOISE_ROWS = 32
 _RIM_PX = 3
 _BLUR_SHARE = 0.45  # of the brightest neighbour
 _MOST_BLANKED_LEAF = 0.6  # of a parameter image
@@ -60,10 +61,14 @@ def _find(frame: Array, dark: Array | None, resting: Array | None, step: int) ->
     core, glowing, lit = ((small > level).view(np.uint8) for level in (bright, dim, faint))
     if step > 1 and 4 * cv2.countNonZero(cv2.erode(glowing, _SQUARE)) < cv2.countNonZero(glowing):
         return None
-    if resting is not None:
-        resting = cv2.medianBlur(_shrunk(resting, dark, step), 3)
-        resting -= cv2.mean(resting, 1 - lit)[0]
-    overview = Overview(small, resting, tissue)
+
+    def read_resting() -> Array | None:
+        if resting is None:
+            return None
+        smooth: Array = cv2.medianBlur(_shrunk(resting, dark, step), 3)
+        return smooth - cv2.mean(smooth, 1 - lit)[0]
+
+    overview = Overview(small, read_resting, tissue)
     raised = cut_above_support(overview, glowing, core)
     cut = dim if raised is None else min(max(raised, dim), bright)
     added = faint_tissue(overview, lit, glowing) if raised is None else None
@@ -115,7 +120,7 @@ def _difference(frame: Array, dark: Array) -> Array:
 
 def noise_of(frame: Array) -> float:
     """The standard deviation of a pixel, from the steps between neighbours in some rows."""
-    rows = frame[:: max(1, len(frame) // 64)].astype(np.float32)
+    rows = frame[:: max(1, len(frame) // _NOISE_ROWS)].astype(np.float32)
     steps = np.sort(np.abs(np.diff(rows)), axis=None)
     # The median step of Gaussian noise is 0.954 deviations.
     return float(steps[len(steps) // 2]) / 0.954 if steps.size else 0.0
@@ -137,9 +142,9 @@ def _levels(overview: Array, noise: float) -> tuple[float, float]:
 def _trim_blur(leaves: Array, signal: Array, backdrop: float) -> None:
     """Trim the blur around the edge, which gives ratios that belong to no tissue."""
     square = np.ones((2 * _RIM_PX + 1,) * 2, np.uint8)
-    rim = leaves - cv2.erode(leaves, square)
-    rows, cols = np.divmod(np.flatnonzero(rim.view(bool)), rim.shape[1])
+    rim = np.flatnonzero(leaves > cv2.erode(leaves, square))
+    rows, cols = np.divmod(rim, leaves.shape[1])
     # Blur falls steeply from pixel to pixel. Mildew on the margin is as dim, but level.
-    nearby = cv2.dilate(signal, _SQUARE)[rows, cols]
+    nearby = cv2.dilate(signal, _SQUARE).take(rim)
     is_blur = signal[rows, cols] - backdrop < _BLUR_SHARE * (nearby - backdrop)
-    leaves[rows[is_blur], cols[is_blur]] = 0
+    leaves.put(rim[is_blur], 0)

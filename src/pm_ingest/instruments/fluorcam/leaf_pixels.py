@@ -16,7 +16,7 @@ from pm_ingest.instruments.fluorcam.leaf_mask import (
     find_measured_leaves,
     noise_of,
 )
-from pm_ingest.instruments.fluorcam.parameters import is_intensity
+from pm_ingest.instruments.fluorcam.parameters import LEAST_DENOMINATOR, is_intensity
 from pm_ingest.instruments.fluorcam.plausibility import LeafSignals, is_notable
 
 _BRIGHTEST_FIRST = ("Fm", "Fp", "Fm_Lss", "Ft_Lss", "Fo")
@@ -124,6 +124,9 @@ def _leave_out_impossible(
             return
         signals = signals_now()
     impossible = signals.impossible()
+    if {"Fo", "Fm"} <= backdrops.keys():  # even within the noise, no Fo at all gives QY_max 1
+        has_ratio = leaf.values["Fm"] > LEAST_DENOMINATOR * leaf.noise
+        impossible |= has_ratio & (leaf.values["Fo"] <= 0)
     leaf.flags += signals.flags()
     if is_notable(impossible):
         leaf.flags.append("impossible_pixels")

@@ -13,6 +13,7 @@ from pm_ingest.instruments.fluorcam.frames import Frame
 from pm_ingest.instruments.fluorcam.leaf_pixels import find_leaves, leaf_pixels
 from pm_ingest.instruments.fluorcam.parameters import (
     FORMULAS,
+    LEAST_DENOMINATOR,
     compute,
     is_intensity,
     stand_ins,
@@ -21,7 +22,6 @@ from pm_ingest.store.checksums import checksum_of_arrays
 
 _SENSOR_MAXIMA = (1023, 4095, 16383)  # of cameras that write fewer bits into 16-bit files
 _PILED_UP = 5  # times as many pixels at such a maximum as one count below it
-_LEAST_DENOMINATOR = 3  # deviations of the noise
 
 
 def numeric_capture(
@@ -33,10 +33,15 @@ def numeric_capture(
     darks = _dark_signals(frames, dark)
     leaf = leaf_pixels(frames, darks, mask)
     on_leaf, flags = leaf.places, leaf.flags
-    if any(_is_saturated(frames[name], on_leaf) for name in filter(is_intensity, frames)):
-        flags.append("saturated")
+    for name in filter(is_intensity, frames):
+        frame, counts = frames[name], leaf.values[name]
+        if frame.peak is not None or name in darks:  # its values are no longer raw counts
+            counts = (frame.pixels if frame.peak is None else frame.peak).take(on_leaf)
+        if _is_saturated(counts, frame.bits):
+            flags.append("saturated")
+            break
     computed = {
-        name: compute(name, leaf.values, _LEAST_DENOMINATOR * leaf.noise)
+        name: compute(name, leaf.values, LEAST_DENOMINATOR * leaf.noise)
         for name, formula in FORMULAS.items()
         if set(formula.frames) <= leaf.values.keys()
     }
@@ -46,27 +51,29 @@ def numeric_capture(
         means = {name: cv2.mean(pixels)[0] for name, pixels in values.items() if on_leaf.size}
         return {"Size [pixels]": on_leaf.size} | means
 
-    channels = [values[parameter] for parameter in parameters]
-    rows, cols = np.divmod(on_leaf.astype(np.int32), np.int32(leaf.mask.shape[1]))
-
     def draw(window: Window) -> Array:
-        top, left = window[0].start, window[1].start
-        height, width = window[0].stop - top, window[1].stop - left
-        first, last = np.searchsorted(rows, np.array([top, top + height], np.int32))
-        inside = first + np.flatnonzero(
-            (cols[first:last] >= left) & (cols[first:last] < left + width)
-        )
-        places = ((rows[inside] - top) * width + cols[inside] - left).astype(np.intp)
-        image = np.zeros((height, width, len(channels)), np.float32)
-        for index, channel in enumerate(channels):
-            image.reshape(-1, len(channels))[:, index][places] = channel.take(inside)
+        height, width = (span.stop - span.start for span in window)
+        image = np.zeros((height, width, len(parameters)), np.float32)
+        chosen, places = _within(window, on_leaf, leaf.mask.shape[1])
         for index, name in enumerate(parameters):
+            image.reshape(-1, len(parameters))[:, index][places] = values[name].take(chosen)
             if is_intensity(name):  # counts, unlike ratios, mean something off the leaf too
                 image[..., index] = frames[name].pixels[window]
                 image[..., index] -= darks[name][window] if name in darks else 0
         return image
 
     return Capture(leaf.mask, draw, content, measure=measure, flags=flags)
+
+
+def _within(window: Window, places: Array, frame_width: int) -> tuple[Array, Array]:
+    """Which of a frame's sorted flat `places` lie in `window`, and their flat places there."""
+    rows, cols = window
+    first, last = places.searchsorted([rows.start * frame_width, rows.stop * frame_width])
+    from_corner = places[first:last] - (rows.start * frame_width + cols.start)
+    down = from_corner // frame_width
+    across, width = from_corner - down * frame_width, cols.stop - cols.start
+    inside = np.flatnonzero(across < width)
+    return first + inside, (down * width + across).take(inside)
 
 
 def automatic_mask(frames: Mapping[str, Frame], dark: Frame | None) -> Array:
@@ -107,14 +114,13 @@ def _dark_signals(frames: Mapping[str, Frame], dark: Frame | None) -> dict[str, 
     return dict.fromkeys(filter(is_intensity, frames), dark.pixels)
 
 
-def _is_saturated(frame: Frame, on_leaf: Array) -> bool:
-    if not frame.bits or not on_leaf.size:
+def _is_saturated(counts: Array, bits: int | None) -> bool:
+    if not bits or not counts.size:
         return False
-    counts = (frame.pixels if frame.peak is None else frame.peak).take(on_leaf)
     highest = counts.max()
     if highest in _SENSOR_MAXIMA:
         at_it, just_below = (np.count_nonzero(counts == highest - less) for less in (0, 1))
         if at_it > _PILED_UP * (just_below + 1):
             return True
     # Twelve bits shifted into sixteen stop at 65520.
-    return bool(highest >= 2**frame.bits - (16 if frame.bits == 16 else 1))
+    return bool(highest >= 2**bits - (16 if bits == 16 else 1))

@@ -9,6 +9,7 @@ import numpy as np
 from pm_ingest.imaging.arrays import Array
 
 DEFAULT_PARAMETERS = ("QY_max", "Rfd_Lss", "Y_NO_Lss")
+LEAST_DENOMINATOR = 3  # deviations of the noise; under it, a ratio means nothing
 
 
 class Formula(NamedTuple):

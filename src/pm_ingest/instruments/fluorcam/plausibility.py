@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pm_ingest.errors import BadFile
@@ -45,7 +46,7 @@ class LeafSignals:
 
     @cached_property
     def means(self) -> dict[str, float]:
-        return {name: float(pixels.mean()) for name, pixels in self.pixels.items()}
+        return {name: cv2.mean(pixels)[0] for name, pixels in self.pixels.items()}
 
     def require_possible(self) -> None:
         """Raise `BadFile` if whole frames contradict each other."""

@@ -1,6 +1,7 @@
 """Flags that need a capture's exported values, or the other captures."""
 
 import math
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +24,7 @@ def flag_captures(findings: Sequence[Findings]) -> list[Notice]:
         if _contradicts_export(found):
             found.flags.append("qy_max_mismatch")
     yields = [found.computed["QY_max"] for found in findings if "QY_max" in found.computed]
-    usual_yield = float(np.median(yields)) if yields else None
+    usual_yield = statistics.median(yields) if yields else None
     items = []
     for parameter in _LEAST_FACTORS:
         for found, median in _far_from_the_others(findings, parameter):
@@ -46,9 +47,9 @@ def _far_from_the_others(
     if len(measured) < _FEWEST_TO_COMPARE:
         return []
     values = np.array([found.computed[parameter] for found in measured])
-    median = float(np.median(values))
+    median = float(statistics.median(values))
     departures = np.abs(np.log(values / median))
-    usual = _ROBUST_DEVIATIONS * _DEVIATIONS_PER_MAD * np.median(departures)
+    usual = _ROBUST_DEVIATIONS * _DEVIATIONS_PER_MAD * statistics.median(departures)
     limit = max(usual, math.log(_LEAST_FACTORS[parameter]))
     return [(measured[index], median) for index in np.flatnonzero(departures > limit)]
 
