@@ -35,9 +35,11 @@ def follow_leaf(
     if len(grid) < 2:
         return grid
     strips = _lay_strips(foreground, box, tile_shape)
+    shares = [tile.foreground for tile in grid]
+    if len(grid) <= len(strips) and min(shares) >= _SLIVER_SHARE * max(shares):
+        return grid
     spare = _spare_pixels(foreground[box]) if may_spare_tip else 0
-    # Of two layouts with as many tiles, the grid repeats fewer pixels.
-    return sorted(_without_slivers(min(grid, strips, key=len), foreground, tile_shape, spare))
+    return sorted(_without_slivers(min(strips, grid, key=len), foreground, tile_shape, spare))
 
 
 def _spare_pixels(leaf: Array) -> float:

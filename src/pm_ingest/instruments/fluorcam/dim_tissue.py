@@ -75,7 +75,8 @@ def faint_tissue(overview: Overview, faint: Array, body: Array) -> Array | None:
     is_tissue = overview.signal > _ABOVE_SCATTER * scatter[rings]
     if overview.resting is not None:
         is_tissue |= overview.resting > (1 - overview.yield_of(body) / 2) * overview.signal
-    found = cv2.morphologyEx(faint & (body | is_tissue), cv2.MORPH_OPEN, _SQUARE) | body
+    candidates = np.where(is_tissue, faint, body)
+    found = cv2.max(cv2.morphologyEx(candidates, cv2.MORPH_OPEN, _SQUARE), body)
     is_too_wide = widest_of(_largest(found)) > _WIDEST_ADDITION * widest_of(_largest(body))
     if is_too_wide and not _is_leaf(overview, found, body):
         return None

@@ -38,7 +38,7 @@ def choose_palette(
             )
         return palettes[name] if name else bar
 
-    drawn = on_leaf & drawn_part(rgb, lossy=lossy)
+    drawn = np.where(on_leaf, drawn_part(rgb, lossy=lossy), 0)
     inner = cv2.erode(drawn, np.ones((3, 3), np.uint8))  # the edge is mixed with the backdrop
     colours = rgb[(inner if inner.any() else drawn) > 0]
     if not len(colours):
