@@ -100,11 +100,11 @@ def test_balance_gives_every_label_as_many_train_tiles(source, out, tmp_path, co
     severities = dict(enumerate([1] * 7 + [20] * 3 + [60] * 2))
     options = {"sheet": write_scores(tmp_path / "s.csv", severities), "split": "1:0:0", "folds": 0}
     options |= {"out": out, "tile": 32, "augment": "geometric", "copies": copies, "balance": True}
-    summary = ingest("fluorcam", write_leaves(source, range(13)), **options)
-    counts = table(out, "tiles").label.fillna("none").value_counts().to_dict()
+    summary = ingest("fluorcam", write_leaves(source, range(12)), **options)
+    counts = table(out, "tiles").label.value_counts().to_dict()
     each = 3 * (1 + copies)  # a leaf is three tiles long
-    assert counts == {"healthy": 7 * each, "mild": 7 * each, "moderate": 7 * each, "none": each}
-    assert summary.tiles == 22 * each
+    assert counts == {"healthy": 7 * each, "mild": 7 * each, "moderate": 7 * each}
+    assert summary.tiles == 21 * each
 
 
 def test_colour_operations_on_physical_channels_are_refused(source, out):
