@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -122,6 +123,7 @@ def _start(host: str, port: int, origin: str, with_ui: bool) -> subprocess.Popen
     bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ["no_proxy"] = ",".join(filter(None, [bypassed, httpx.URL(origin).host]))
     defaults = {
+        "PREFECT_CLI_PROMPT": "false",
         "PREFECT_SERVER_LOGGING_LEVEL": "ERROR",
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
@@ -133,15 +135,17 @@ def _start(host: str, port: int, origin: str, with_ui: bool) -> subprocess.Popen
     arguments = [str(os.getpid()), "server", "start", "--host", host, "--port", str(port)]
     if not with_ui:
         arguments += ["--no-ui", "--no-scheduler", "--no-late-runs"]
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "pm_ingest.flows.server_process", *arguments],
-        env=defaults | dict(os.environ),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        # Out of Ctrl-C's reach, so that it is still there to hear how the runs ended.
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
+    # For its greeting. Windows takes DEVNULL for a terminal, on which Prefect then tries to draw.
+    with tempfile.TemporaryFile() as unread:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "pm_ingest.flows.server_process", *arguments],
+            env=defaults | dict(os.environ),
+            stdin=subprocess.DEVNULL,
+            stdout=unread,
+            # Out of Ctrl-C's reach, so that it is still there to hear how the runs ended.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
     try:
         deadline = time.monotonic() + _START_SECONDS
         while not answers(f"{origin}/api"):
