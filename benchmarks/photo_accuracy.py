@@ -4,6 +4,7 @@ Usage: python benchmarks/photo_accuracy.py SAMPLES
 """
 
 import argparse
+import csv
 import os
 import time
 import tracemalloc
@@ -19,6 +20,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from pm_ingest.formats.labelme_json import read_annotation
+from pm_ingest.formats.labelme_shapes import covered_by
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.instruments.photos.leaf_isolation import isolate_leaf
@@ -29,7 +32,7 @@ from pm_ingest.simulate import leaf_photo
 from pm_ingest.simulate.leaf_photo import Colour, LeafPhoto, simulate_leaf_photo
 
 SEVERITIES_PCT = (0, 1, 3, 5, 10, 20, 35, 50, 65, 80)
-THRESHOLDS = (0.8, 0.9, 1.0, 1.1, 1.25)
+CASTS = ((1, 1, 1), (1.2, 1, 0.75), (0.8, 1, 1.2), (0.8, 1, 0.7))
 FIRST_SEED = 2000  # the methods were tuned on lower seeds
 RANDOM = np.random.default_rng(0)
 THIN_MILDEW: Colour = (185, 195, 180)
@@ -74,22 +77,20 @@ def report_accuracy(name: str, photos: Iterable[LeafPhoto]) -> None:
     )
 
 
-def report_cross_validation(photos: Iterable[LeafPhoto]) -> None:
-    """Score each leaf with the threshold that suits all the others best."""
-    rows, truths = [], []
-    for photo in photos:
-        leaf = isolate_leaf(photo.rgb)
-        rows.append(
-            [find_lesions(photo.rgb, leaf, threshold=t).sum() / leaf.sum() for t in THRESHOLDS]
+def report_plate(samples: Path) -> None:
+    plate = read(samples / "trays/mildew/plate.png")
+    leaves = read_annotation((samples / "truth/mildew/layout.json").read_bytes()).shapes
+    scores = dict(csv.reader((samples / "truth/mildew/severity.csv").read_text().splitlines()))
+    true = np.array([float(scores[leaf.label]) for leaf in leaves])
+    masks = [covered_by([leaf], plate.shape[:2]) > 0 for leaf in leaves]
+    for cast in CASTS:
+        tinted = (plate * np.float32(cast)).clip(0, 255).astype(np.uint8)
+        lesions = find_lesions(tinted, covered_by(leaves, plate.shape[:2]))
+        estimated = np.array([100 * lesions[mask].mean() for mask in masks])
+        print(
+            f"mildew plate, colours times {cast}: concordance {concordance(estimated, true):.3f}, "
+            f"mean error {np.abs(estimated - true).mean():.1f} points"
         )
-        truths.append(photo.severity_pct)
-    estimated, true = 100 * np.array(rows), np.array(truths)
-    errors = (estimated - true[:, None]) ** 2
-    best_for_others = (errors.sum(axis=0) - errors).argmin(axis=1)
-    left_out = estimated[np.arange(len(true)), best_for_others]
-    print(f"coffee, all: concordance {concordance(left_out, true):.3f} leaving one out")
-    for threshold, column in zip(THRESHOLDS, estimated.T, strict=True):
-        print(f"  threshold {threshold}: {concordance(column, true):.3f}")
 
 
 def cpu_ms(work: Callable[[], object], repeats: int = 5) -> float:
@@ -193,16 +194,16 @@ def report_comparison_time(name: str, signatures: list[bytes]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("samples", type=Path, help="holds coffee-leaves/, truth/ and phone/")
+    parser.add_argument("samples", type=Path, help="the folder of real photos, with truth/")
     samples = parser.parse_args().samples
     coffee = sorted(samples.glob("coffee-leaves/*.jpg"), key=lambda path: int(path.stem))
     if not coffee:
         parser.error(f"there are no photos in {samples / 'coffee-leaves'}")
     cv2.setNumThreads(1)
 
-    report_accuracy("coffee, isolation tuned on these", coffee_leaves(coffee[::2], samples))
-    report_accuracy("coffee, the other half", coffee_leaves(coffee[1::2], samples))
-    report_cross_validation(coffee_leaves(coffee, samples))
+    report_accuracy("coffee, used in tuning", coffee_leaves(coffee[::2], samples))
+    report_accuracy("coffee, held out", coffee_leaves(coffee[1::2], samples))
+    report_plate(samples)
     report_accuracy("simulated white mildew", wheat_leaves(leaf_photo.WHITE_MILDEW))
     report_accuracy("simulated thin mildew", wheat_leaves(THIN_MILDEW))
     report_accuracy("simulated yellow rust", wheat_leaves(leaf_photo.YELLOW_RUST))

@@ -1,5 +1,6 @@
 """Labelme shapes as a class mask, equal to labelme's own to the pixel."""
 
+import math
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from pm_ingest.formats.labelme_shapes import (
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array
 
 _LEAST_CORNERS_ON_LEAF = 0.4
+_SLIP = 0.002  # a corner this near a leaf, as a share of the photo's side, is on it
 # A class vanishes if a later and larger one hides this share of it.
 _MOST_HIDDEN = 0.5
 # Disease may cover a whole leaf, and be drawn generously: up to this many times its area.
@@ -62,11 +64,18 @@ def draw_mask(
     flags = ["degenerate_shape"] if len(drawable) < len(shapes) else []
     if any(is_nearly_closed(shape) for _, shape in drawable):
         flags.append("nearly_closed_linestrip")
-    by_class = sorted(drawable, key=lambda drawn: drawn[0] or IGNORE - 0.5)
 
-    mask = np.zeros(image_shape, np.uint8)
+    mask = covered_by([shape for class_id, shape in drawable if class_id == LEAF], image_shape)
+    lesions = [shape for class_id, shape in drawable if LEAF < class_id < IGNORE]
+    if label_key(settings.classes[0]) == "leaf" and _has_lesion_off_leaf(lesions, mask):
+        flags.append("spores_outside_leaf")
+    if settings.draw_order == "class":  # the first class is painted already
+        others = (drawn for drawn in drawable if drawn[0] != LEAF)
+        to_paint = sorted(others, key=lambda drawn: drawn[0] or IGNORE - 0.5)
+    else:
+        to_paint = drawable
     canvas = canvas_on(mask)
-    for class_id, shape in by_class if settings.draw_order == "class" else drawable:
+    for class_id, shape in to_paint:
         paint(canvas, mask, shape, class_id)
 
     class_pixels = count_classes(mask, len(settings.classes))
@@ -74,8 +83,6 @@ def draw_mask(
         _require_visible_classes(drawable, mask, class_pixels, settings.classes)
     if not any(class_pixels[LEAF:]):
         return DrawnMask(mask, [*flags, "empty_annotation"], class_pixels, None)
-    if label_key(settings.classes[0]) == "leaf" and _has_lesion_off_leaf(by_class, image_shape):
-        flags.append("spores_outside_leaf")
     if _leaf_id(settings.classes) not in {None, *(class_id for class_id, _ in drawable)}:
         return DrawnMask(mask, flags, class_pixels, None, lacks_leaf=True)
     return DrawnMask(mask, flags, class_pixels, severity_of(class_pixels, settings.classes))
@@ -145,14 +152,16 @@ def _require_known_labels(shapes: Sequence[Shape], ids: dict[str, int]) -> None:
         raise BadFile(reason, details=label_facts(shapes))  # which the summary counts
 
 
-def _has_lesion_off_leaf(drawn: list[tuple[int, Shape]], image_shape: tuple[int, int]) -> bool:
+def _has_lesion_off_leaf(lesions: list[Shape], leaves: Array) -> bool:
     """Whether most corners of some lesion lie outside every leaf. A slip at the margin is fine."""
-    lesions = [shape for class_id, shape in drawn if LEAF < class_id < IGNORE]
     if not lesions:
         return False
-    leaves = covered_by([shape for class_id, shape in drawn if class_id == LEAF], image_shape)
     corners = np.array([point for shape in lesions for point in shape.points])
-    cols, rows = np.clip(corners, 0, np.array(image_shape[::-1]) - 1).astype(int).T
+    slip = math.ceil(_SLIP * max(leaves.shape))
+    near = corners[:, None] + slip * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+    cols, rows = np.clip(near, 0, np.array(leaves.shape[::-1]) - 1).astype(int).T
     counts = np.array([len(shape.points) for shape in lesions])
-    on_leaf = np.add.reduceat(leaves[rows, cols].astype(int), np.cumsum(counts) - counts)
+    on_leaf = np.add.reduceat(
+        leaves[rows, cols].max(axis=0).astype(int), np.cumsum(counts) - counts
+    )
     return bool((on_leaf < _LEAST_CORNERS_ON_LEAF * counts).any())

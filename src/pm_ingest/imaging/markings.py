@@ -20,6 +20,7 @@ _LONGEST_VIEW = 4
 
 # Leaf is what exceeds the backdrop's `leaf_colour` by this share of the most that anything does.
 _LEAF_LEVEL = 0.3
+_BACKDROP_AND_MOST = 0.4, 0.99  # quantiles
 _LEAST_LEAF_COLOUR = 0.02
 _SURE_LEAF_COLOUR = 0.2  # so that a close-up, which has no backdrop, is all leaf
 _LEAST_LEAF_PIXELS = 30
@@ -102,8 +103,9 @@ def _smoothed(values: Array, weights: Array, along: float, across: float = 0) ->
 
 def _leaf_view(rgb: Array, small: Array) -> Array | None:
     amount = leaf_colour(small)
-    backdrop, most = np.quantile(np.maximum(amount[::2, ::2], 0), [0.4, 0.99])
-    lead = max(_LEAF_LEVEL * (most - backdrop), _LEAST_LEAF_COLOUR)
+    ranked = np.sort(np.maximum(amount[::2, ::2], 0), axis=None)
+    backdrop, most = (ranked[int(share * len(ranked))] for share in _BACKDROP_AND_MOST)
+    lead = max(_LEAF_LEVEL * float(most - backdrop), _LEAST_LEAF_COLOUR)
     level = float(min(backdrop + lead, _SURE_LEAF_COLOUR))
     leaf = cv2.medianBlur((amount > level).astype(np.uint8), 3)
     if cv2.countNonZero(leaf) < _LEAST_LEAF_PIXELS:

@@ -20,6 +20,18 @@ def thumbnail(rgb: Array, shape: tuple[int, int], samples: int = 4) -> Array:
     return cv2.resize(sampled, (cols, rows), interpolation=cv2.INTER_AREA)
 
 
+def warp_averaged(image: Array, to_frame: Array, shape: tuple[int, int], samples: int) -> Array:
+    """Move `image` by a 2x3 map into (rows, cols), averaging `samples` each way in each pixel.
+
+    Its edge is repeated where it runs out.
+    """
+    rows, cols = shape
+    to_samples = samples * to_frame[:2] + [0, 0, (samples - 1) / 2]
+    size = cols * samples, rows * samples
+    sampled = cv2.warpAffine(image, to_samples, size, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(sampled, (cols, rows), interpolation=cv2.INTER_AREA)
+
+
 def greenness(rgb: Array) -> Array:
     """Excess green over brightness: 0 for any grey, and 0.1 to 0.8 for green or yellow leaf."""
     red, green, blue = cv2.split(rgb.astype(np.float32))

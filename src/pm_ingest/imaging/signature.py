@@ -45,7 +45,7 @@ def photo_signature(rgb: Array) -> bytes:
     green = cv2.GaussianBlur(fine[..., 1], (3, 3), 0.7)
     by_cell = green.reshape(GRID, PATCH, GRID, PATCH).swapaxes(1, 2).reshape(-1, PATCH, PATCH)
     amount = leaf_colour(coarse).ravel()
-    weights = np.maximum(amount - np.median(amount), 0) + _BACKDROP_WEIGHT
+    weights = np.maximum(amount - np.sort(amount)[len(amount) // 2], 0) + _BACKDROP_WEIGHT
     cells = np.argsort(-weights * (by_cell.std(axis=(1, 2)) + 1), kind="stable")[:PATCHES]
     patches = by_cell[cells]
     colour = np.average(coarse.reshape(-1, 3)[cells], axis=0, weights=weights[cells]).round()

@@ -69,6 +69,10 @@ def test_labels_match_in_any_case_or_through_a_map():
         draw(LEAF, ("spores", *SPORE[1:]))
 
 
+def test_a_speck_that_slips_over_the_margin_raises_no_flag():
+    assert draw(LEAF, ("spore", "polygon", [(49, 10), (50, 11), (50, 12)])).flags == []
+
+
 @pytest.mark.parametrize(
     ("shapes", "flag"),
     [

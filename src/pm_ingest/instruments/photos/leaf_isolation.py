@@ -4,7 +4,14 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.rgb import disc, leaf_colour, local_mean, require_rgb, thumbnail
+from pm_ingest.imaging.rgb import (
+    disc,
+    leaf_colour,
+    local_mean,
+    require_rgb,
+    thumbnail,
+    warp_averaged,
+)
 from pm_ingest.instruments.photos.leaf_colours import guess_leaf
 from pm_ingest.instruments.photos.leaf_outline import drop_clutter, restore_white_lesions
 from pm_ingest.instruments.photos.leaf_pose import LeafBox, leaf_box
@@ -12,7 +19,8 @@ from pm_ingest.instruments.photos.leaf_pose import LeafBox, leaf_box
 # Each step has a pixel budget, so that the time hardly depends on the photo's size.
 _GUESS_PIXELS = 150_000
 _STRIP_PIXELS = 160_000
-_GRABCUT_PIXELS = 40_000
+# An outline is ragged if its specks and cracks are this share of the leaf.
+_RAGGED_SHARE = 0.02
 # The rim of a leaf that has been cut out has more `leaf_colour` than this, and paper has less.
 _CUT_OUT_COLOUR = 0.05
 
@@ -25,7 +33,7 @@ def isolate_leaf(rgb: Array) -> Array:
     """
     require_rgb(rgb)
     shape = rgb.shape[:2]
-    small = thumbnail(rgb, _within_budget(shape, _GUESS_PIXELS))
+    small = thumbnail(rgb, _within_budget(shape, _GUESS_PIXELS), samples=2)
     sure, probable = guess_leaf(small)
     if probable.all() or not probable.any():
         return np.full(shape, probable[0, 0], np.uint8)
@@ -34,7 +42,7 @@ def isolate_leaf(rgb: Array) -> Array:
     # spends the pixels on the leaf.
     from_small = _resize_map(small.shape[:2], shape)
     to_strip, strip_shape = _strip_around(leaf_box(probable), from_small)
-    strip = _cut_strip(rgb, to_strip, strip_shape)
+    strip = warp_averaged(rgb, to_strip, strip_shape, samples=2)
     sure, probable = (
         _warp_mask(mask, to_strip @ from_small, strip_shape) for mask in (sure, probable)
     )
@@ -42,7 +50,9 @@ def isolate_leaf(rgb: Array) -> Array:
         np.ones(small.shape[:2], np.uint8), (to_strip @ from_small)[:2], strip_shape[::-1]
     )
     # Beyond the frame, the strip repeats the photo's edge: leaf there must not count as backdrop.
-    leaf = _grabcut(strip, sure, probable | restore_white_lesions(strip, probable, in_photo))
+    leaf = probable | restore_white_lesions(strip, probable, in_photo)
+    if _is_ragged(leaf):  # GrabCut is slow, and does not improve a clean outline
+        leaf = _grabcut(strip, sure, leaf)
     leaf = restore_white_lesions(strip, _sharpen_margin(strip, leaf), in_photo)
     leaf = drop_clutter(leaf, in_photo)
     # Reaching a little beyond the frame keeps interpolation from trimming a leaf that crosses it.
@@ -78,16 +88,9 @@ def _strip_around(box: LeafBox, from_small: Array) -> tuple[Array, tuple[int, in
     padded = np.array([1.2 * box.width + 16, 1.12 * box.length + 16])
     # Up to twice the photo's own resolution, so that turning there and back costs no accuracy.
     scale = min((_STRIP_PIXELS / padded.prod()) ** 0.5, 2 * from_small[0, 0])
-    shape = round(padded[0] * scale), round(padded[1] * scale)
+    rows, cols = np.ceil(padded * scale / 2).astype(int).tolist()
+    shape = 2 * rows, 2 * cols  # even, since halving is much the quickest way to shrink
     return np.vstack([box.to_frame(scale, shape), [0, 0, 1]]) @ np.linalg.inv(from_small), shape
-
-
-def _cut_strip(rgb: Array, to_strip: Array, shape: tuple[int, int]) -> Array:
-    # Averaging 2x2 samples is enough to place a margin, and much cheaper than averaging them all.
-    doubled = (2 * shape[0], 2 * shape[1])
-    to_doubled = (_resize_map(shape, doubled) @ to_strip)[:2]
-    sampled = cv2.warpAffine(rgb, to_doubled, doubled[::-1], borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(sampled, shape[::-1], interpolation=cv2.INTER_AREA)
 
 
 def _warp_mask(
@@ -98,9 +101,17 @@ def _warp_mask(
     return cv2.threshold(warped, 127, 1, cv2.THRESH_BINARY, dst=warped)[1]
 
 
+def _is_ragged(leaf: Array) -> bool:
+    square = np.ones((9, 9), np.uint8)
+    closed, opened = (
+        cv2.morphologyEx(leaf, way, square) for way in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN)
+    )
+    return cv2.countNonZero(closed - opened) > _RAGGED_SHARE * cv2.countNonZero(leaf)
+
+
 def _grabcut(strip: Array, sure: Array, probable: Array) -> Array:
-    """Let GrabCut settle the pixels near the guessed outline."""
-    size = _within_budget(strip.shape, _GRABCUT_PIXELS)[::-1]
+    """Let GrabCut decide the pixels near the guessed outline, at half the resolution."""
+    size = strip.shape[1] // 2, strip.shape[0] // 2
     small = cv2.resize(strip, size, interpolation=cv2.INTER_AREA)
     sure, likely = (cv2.resize(m, size, interpolation=cv2.INTER_AREA) for m in (sure, probable))
     labels = np.full(likely.shape, cv2.GC_BGD, np.uint8)

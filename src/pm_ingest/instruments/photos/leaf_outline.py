@@ -42,10 +42,15 @@ def restore_white_lesions(rgb: Array, leaf: Array, in_photo: Array) -> Array:
 
 
 def _looks_like_backdrop(gap: Array, backdrop: Array) -> bool:
-    change = np.log((np.median(gap, axis=0) + 1) / (np.median(backdrop, axis=0) + 1))
+    change = np.log(_typical(gap) / _typical(backdrop))
     shade = change.mean()
     is_untinted = np.linalg.norm(change - shade) < _BACKDROP_TINT
     return bool(is_untinted and _BACKDROP_SHADE[0] < shade < _BACKDROP_SHADE[1])
+
+
+def _typical(colours: Array) -> Array:
+    middle: Array = np.sort(colours, axis=0, kind="stable")[len(colours) // 2] + 1.0
+    return middle
 
 
 def _fill_gaps(leaf: Array, in_photo: Array) -> Array:

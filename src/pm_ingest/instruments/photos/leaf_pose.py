@@ -1,11 +1,14 @@
 """Lay a leaf horizontally and fit it into a fixed frame."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, Array
+from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.imaging.rgb import warp_averaged
+from pm_ingest.imaging.tiling import foreground_of
 
 # Room on each side of the leaf, as a share of its size, so that its margin is never cut.
 _MARGIN = 0.02
@@ -33,9 +36,9 @@ def leaf_box(mask: Array) -> LeafBox:
 
     A mask with no leaf, or nothing but leaf, gives the whole picture.
     """
-    leaf = ((mask != BACKGROUND) & (mask != IGNORE)).astype(np.uint8)
-    if not leaf.any():
-        leaf[:] = 1
+    leaf = foreground_of(mask)
+    if not cv2.countNonZero(leaf):
+        leaf = np.ones_like(leaf)
     outlines, _ = cv2.findContours(leaf, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = cv2.convexHull(np.concatenate(outlines)).reshape(-1, 2).astype(np.float64)
 
@@ -74,36 +77,15 @@ def pose_leaf(rgb: Array, mask: Array, shape: tuple[int, int]) -> tuple[Array, A
         mask = cv2.resize(mask, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     box = leaf_box(mask)
     to_frame = box.to_frame(_fitting_scale(box, shape), shape)
-    posed_rgb = _warp_without_aliasing(rgb, to_frame, shape)
+    # One sample a pixel would turn fine veins into moire.
+    samples = math.ceil(1 / np.hypot(*to_frame[0, :2]))
+    posed_rgb = warp_averaged(rgb, to_frame, shape, samples)
     posed_mask = cv2.warpAffine(
         mask, to_frame, shape[::-1], flags=cv2.INTER_NEAREST, borderValue=(IGNORE,)
     )
     # Not `posed_mask == IGNORE`: ignored pixels inside the photo keep their colour.
     in_photo = cv2.warpAffine(np.ones_like(mask), to_frame, shape[::-1], flags=cv2.INTER_NEAREST)
     return cv2.copyTo(posed_rgb, in_photo, np.zeros_like(posed_rgb)), posed_mask
-
-
-def _warp_without_aliasing(image: Array, to_frame: Array, shape: tuple[int, int]) -> Array:
-    """Turn, scale and shift `image` into (rows, cols), repeating its edge where it runs out."""
-    scale = float(np.hypot(*to_frame[0, :2]))
-    if scale < 1:
-        # warpAffine samples instead of averaging, which would turn fine veins into moire. So
-        # the part that the frame shows is first shrunk by area.
-        rows, cols = shape
-        corners = np.array(
-            [[-2, -2, 1], [cols + 1, -2, 1], [-2, rows + 1, 1], [cols + 1, rows + 1, 1]]
-        )
-        seen = corners @ cv2.invertAffineTransform(to_frame).T
-        size = np.array(image.shape[1::-1])
-        start = np.clip(np.floor(seen.min(axis=0)), 0, size - 1).astype(int)
-        stop = np.clip(np.ceil(seen.max(axis=0)), start + 1, size).astype(int)
-        shrunk_size = np.maximum(np.round((stop - start) * scale), 1).astype(int)
-        part = image[start[1] : stop[1], start[0] : stop[0]]
-        image = cv2.resize(part, shrunk_size.tolist(), interpolation=cv2.INTER_AREA)
-        step = (stop - start) / shrunk_size
-        first_centre = start + (step - 1) / 2
-        to_frame = to_frame @ np.vstack([np.column_stack([np.diag(step), first_centre]), [0, 0, 1]])
-    return cv2.warpAffine(image, to_frame, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 def _fitting_scale(box: LeafBox, shape: tuple[int, int]) -> float:

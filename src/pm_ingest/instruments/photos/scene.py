@@ -17,7 +17,7 @@ _LEAF_GREEN = 0.1
 # Another leaf has at least this share of the largest one's area.
 _SMALLEST_OTHER_LEAF = 0.25
 # Touching leaves make one object, but a line crosses it more often than a bent or lobed leaf.
-_MOST_CROSSINGS = 2.2
+_MOST_CROSSINGS = 2
 
 
 def scene_flags(rgb: Array, leaf: Array) -> list[str]:
