@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -127,6 +128,10 @@ def test_masks_are_scored_without_the_ignored_pixels(annotated, model, out):
     truth = np.array([tile["mask"] for tile in test])
     predicted = np.array([predict(tile["image"]).argmax(axis=2) for tile in test])
     assert (truth == 255).any()
+    seen = defaultdict(lambda: np.zeros((1000, 1000), bool))  # tiles may overlap
+    for tile, mask in zip(test, truth, strict=True):
+        place = seen[tile["capture_id"]][tile["row"] :, tile["col"] :][:112, :112]
+        mask[place], place[:] = 255, True
     expected = confusion_matrix(truth[truth != 255], predicted[truth != 255], labels=range(3))
     assert result["confusion_matrix"] == expected.tolist()
 
