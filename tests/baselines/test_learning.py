@@ -20,7 +20,7 @@ def test_mvo_rf(polarized, out, no_pictures):
 
 
 def test_tuning_finds_the_depth_that_a_chessboard_needs():
-    """A tree of depth 6 has at most 64 leaves, too few for 100 squares."""
+    """Shallow trees cannot part 100 squares, and guess right about half the time."""
     pixels = np.random.default_rng(0).random((50, 50, 2), np.float32)
     squares = (np.floor(pixels * 10).sum(axis=-1) % 2).astype(np.uint8)
 
@@ -29,7 +29,9 @@ def test_tuning_finds_the_depth_that_a_chessboard_needs():
 
     settings = SimpleNamespace(seed=0, pixels=2500, universes=4, iterations=2)
     quiet = SimpleNamespace(bar=lambda steps, title: steps, say=lambda line: None)
-    forest, tuning = train_forest(Board([{"image": pixels, "mask": squares}]), settings, quiet)
+    place = {"capture_id": "board", "row": 0, "col": 0, "augmentation": None}
+    board = Board([{"image": pixels, "mask": squares} | place])
+    forest, tuning = train_forest(board, settings, quiet)
     assert forest.fitted.max_depth == tuning["depth"] > 15
     unseen = np.random.default_rng(1).random((40, 40, 2), np.float32)
     right = forest.predict(unseen).argmax(axis=-1) == np.floor(unseen * 10).sum(axis=-1) % 2

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from tenacity import retry, retry_if_exception, stop_after_delay, wait_exponential
 
 from pm_ingest.store.checksums import checksum_of_file
 from pm_ingest.store.records import TABLES, Manifest
@@ -61,16 +60,23 @@ def scratch_path(root: Path) -> Path:
     return root / "tmp" / f"{uuid.uuid4().hex}.partial"
 
 
-@retry(
-    retry=retry_if_exception(lambda error: getattr(error, "winerror", 0) in _HELD_OPEN_ON_WINDOWS),
-    wait=wait_exponential(0.005, max=0.5),
-    stop=stop_after_delay(_RENAME_PATIENCE_SECONDS),
-    reraise=True,
-)
 def move_into_place(scratch: Path, target: Path) -> None:
     """Rename. Windows refuses for as long as another worker or a virus scanner reads either."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch.replace(target)
+    try:
+        scratch.replace(target)
+    except PermissionError as error:
+        if getattr(error, "winerror", None) not in _HELD_OPEN_ON_WINDOWS:
+            raise
+        import tenacity  # late, since it would slow the start of every command
+
+        patiently = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(PermissionError),
+            wait=tenacity.wait_exponential(0.005, max=0.5),
+            stop=tenacity.stop_after_delay(_RENAME_PATIENCE_SECONDS),
+            reraise=True,
+        )
+        patiently(scratch.replace, target)
 
 
 @contextmanager
