@@ -8,6 +8,7 @@ from pathlib import Path
 from pm_ingest import __version__
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.instruments.source import require_source, scan_source
+from pm_ingest.stages.earlier_options import left_out_options
 from pm_ingest.stages.settling import sizes_and_times, unsettled_files
 from pm_ingest.stages.summary import Summary
 from pm_ingest.store.checksums import checksum_of_values
@@ -56,7 +57,9 @@ def _look(recipe: Recipe) -> SourceState:
         source = scan_source(recipe.source, recipe.exclude, root)
         if unsettled_files(recipe, source):
             return SourceState(None)
-    borrowed = version_numbers(parse_dataset(recipe.splits_from)[0]) if recipe.splits_from else []
+    latest = latest_version(root)
+    followed = left_out_options(recipe, latest).get("splits_from", recipe.splits_from)
+    borrowed = [version_numbers(parse_dataset(dataset)[0]) for dataset in followed]
     seen = checksum_of_values(
         __version__, recipe.settings(), sizes_and_times(recipe, source), borrowed
     )
@@ -64,6 +67,5 @@ def _look(recipe: Recipe) -> SourceState:
         said = Summary(**json.loads(_note(recipe).read_bytes())[seen])
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         return SourceState(seen)
-    latest = latest_version(root)
     stands = latest and latest.manifest.fingerprint == said.fingerprint and not recipe.repair
     return SourceState(seen, said if stands else None)
