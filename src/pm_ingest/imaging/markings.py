@@ -112,7 +112,7 @@ def _leaf_view(rgb: Array, small: Array) -> Array | None:
         return None
     # Lesions may cut the leaf's colour into pieces.
     _, clusters = cv2.connectedComponents(cv2.dilate(leaf, np.ones((11, 11), np.uint8)))
-    leaf &= clusters == np.bincount(clusters[leaf > 0]).argmax()
+    leaf[clusters != np.bincount(clusters[leaf > 0]).argmax()] = 0
     step = np.divide(rgb.shape[1::-1], small.shape[1::-1])
     hull = (cv2.convexHull(cv2.findNonZero(leaf)).reshape(-1, 2) + 0.5) * step - 0.5
 
@@ -170,7 +170,7 @@ def _describe(pattern: Array, place: Array, size: Array) -> tuple[Array, Array]:
 
     def around(axes: Array) -> Array:
         points = (_AROUND @ (size @ axes).T + place).astype(np.float32)
-        return cv2.remap(pattern, points[None], None, cv2.INTER_LINEAR)[0]
+        return cv2.remap(pattern, points[None, :, 0], points[None, :, 1], cv2.INTER_LINEAR).ravel()
 
     x, y = around(np.eye(2)) @ _AROUND
     angle = np.arctan2(0 if _is_blade(pattern) else y, x)  # a blade has its own axis

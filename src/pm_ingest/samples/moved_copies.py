@@ -19,6 +19,7 @@ _FAINTEST_SLOPE = 0.03  # so that two blank patterns do not agree
 _COVERED = 0.9  # of a pixel
 # Of the larger view, and in pixels: a little pattern can agree by chance.
 _LEAST_SHARED, _LEAST_SHARED_PIXELS = 0.5, 250
+_ALIGNMENT_BLURS = 7, 1  # pixels: roughly first, then finely
 _ALIGNMENT_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.002)
 # Only landmarks that share a bin are compared, which spares nearly all of the pairs. Like ones
 # share theirs about half of the time, so they are binned in several ways.
@@ -78,11 +79,12 @@ def same_markings(earlier: Array, later: Array, to_earlier: Array) -> bool:
 
 def _agreement(earlier: Array, later: Array, to_earlier: Array) -> float:
     """The lowest correlation of two views' patterns, once the map between them has been refined."""
-    patterns = [pattern_of(view, view > 0) for view in (later, earlier)]
+    fixed, moving = (pattern_of(view, view > 0) for view in (later, earlier))
+    everywhere = np.ones_like(earlier)
     try:
-        for blur in (7, 1):
+        for blur in _ALIGNMENT_BLURS:
             fit, to_earlier = cv2.findTransformECC(
-                *patterns, to_earlier, cv2.MOTION_AFFINE, _ALIGNMENT_STEPS, None, blur
+                fixed, moving, to_earlier, cv2.MOTION_AFFINE, _ALIGNMENT_STEPS, everywhere, blur
             )
             if fit < _LEAST_ROUGH_CORRELATION:
                 return 0

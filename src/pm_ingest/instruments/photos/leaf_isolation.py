@@ -50,7 +50,7 @@ def isolate_leaf(rgb: Array) -> Array:
         np.ones(small.shape[:2], np.uint8), (to_strip @ from_small)[:2], strip_shape[::-1]
     )
     # Beyond the frame, the strip repeats the photo's edge: leaf there must not count as backdrop.
-    leaf = probable | restore_white_lesions(strip, probable, in_photo)
+    leaf: Array = probable | restore_white_lesions(strip, probable, in_photo)
     if _is_ragged(leaf):  # GrabCut is slow, and does not improve a clean outline
         leaf = _grabcut(strip, sure, leaf)
     leaf = restore_white_lesions(strip, _sharpen_margin(strip, leaf), in_photo)

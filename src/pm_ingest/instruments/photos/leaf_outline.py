@@ -16,6 +16,7 @@ _SHALLOWEST_BAY = 0.1
 _NECKS = (0.06, 0.1)
 # What hangs on a stalk is clutter if it has less than this share of the leaf's area.
 _LARGEST_CLUTTER = 0.05
+_LARGEST_SPECK = 0.003
 # Mildew lets some green through. A gap is backdrop if its tint is within this of the backdrop's
 # nearby, and its brightness is in this range of it, shadows included. Both are logarithms.
 _BACKDROP_TINT, _BACKDROP_SHADE = 0.025, (-0.7, 0.06)
@@ -92,7 +93,14 @@ def _fill_gaps(leaf: Array, in_photo: Array) -> Array:
 
 
 def drop_clutter(leaf: Array, in_photo: Array) -> Array:
-    """Remove small things that enter from the frame and hang on by a neck, like a held stalk."""
+    """Remove small things that enter from the frame and hang on by a neck, like a held stalk.
+
+    Loose specks go too: a shadow may be as green as that here and there.
+    """
+    outlines, _ = cv2.findContours(leaf, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    least = _LARGEST_SPECK * cv2.countNonZero(leaf)
+    specks = [outline for outline in outlines if cv2.contourArea(outline) < least]
+    leaf = cv2.drawContours(leaf.copy(), specks, -1, (0,), cv2.FILLED)
     for share in _NECKS:
         leaf = _cut_at_necks(leaf, in_photo, share)
     return leaf

@@ -66,8 +66,8 @@ def find_lesions(
     if standards is None:
         standards = healthy_colour(tissue, is_glossy=is_glossy)[None]
     scores = lesion_scores(tissue, standards, is_glossy=is_glossy)
-    marked = (_spread_to_margin(scores, inner) > threshold).astype(np.uint8)
-    marked = cv2.morphologyEx(marked, cv2.MORPH_OPEN, disc(round(_THINNEST_LESION * width)))
+    found = (_spread_to_margin(scores, inner) > threshold).astype(np.uint8)
+    marked = cv2.morphologyEx(found, cv2.MORPH_OPEN, disc(round(_THINNEST_LESION * width)))
     lesions[box] = (cv2.resize(marked * np.uint8(255), (cols, rows)) > 127) & (whole_leaf[box] > 0)
     return lesions
 

@@ -52,4 +52,4 @@ def _has_other_leaves(small: Array, leaf: Array) -> bool:
 def _crossings(leaf: Array) -> float:
     """How many separate stretches of leaf the rows that meet it have, on average."""
     starts = np.count_nonzero(np.diff(leaf.astype(np.int8), axis=1, prepend=0) > 0)
-    return starts / max(np.count_nonzero(leaf.any(axis=1)), 1)
+    return int(starts) / max(int(leaf.any(axis=1).sum()), 1)
