@@ -32,8 +32,9 @@ from pm_ingest.baselines.run import run_baseline
 from pm_ingest.baselines.settings import MODELS
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, Array
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_annotated_photos, write_graded_photos
 
 RUNS: list[tuple[str, str, dict[str, Any]]] = [
     ("lcrnet", "fluorcam", {"epochs": 15}),

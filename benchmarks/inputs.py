@@ -9,9 +9,10 @@ import numpy as np
 import tifffile
 
 from pm_ingest.instruments.fluorcam.simulator import simulate_fluorescing_leaf, write_fluorcam_trial
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
 from pm_ingest.instruments.photos.leaf_isolation import isolate_leaf
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_annotated_photos, write_graded_photos
 
 SEED = 41  # not used in tests or tuning
 

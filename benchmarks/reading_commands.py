@@ -12,8 +12,8 @@ from timing import PM_INGEST, cost_of
 import pm_ingest
 from pm_ingest.export import FORMATS
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_annotated_photos
 
 
 def write_trial(folder, count, shape):

@@ -12,9 +12,9 @@ from inputs import SEED, made, made_leaves
 from timing import PM_INGEST, cost_of, medians
 
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
 from pm_ingest.instruments.polar.simulated_scene import simulate_polar_scene
 from pm_ingest.instruments.polar.simulator import SENSOR_SHAPE, Sensor, imperfect_sensor
-from pm_ingest.simulate.photo_sets import write_annotated_photos
 
 SCRATCH = Path(sys.argv[1])
 OUT = SCRATCH / "out"

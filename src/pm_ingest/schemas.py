@@ -3,18 +3,26 @@
 import json
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from pm_ingest.instruments.fluorcam.recipe import FluorcamProfile
-from pm_ingest.instruments.polar.recipe import PolarProfile
-from pm_ingest.instruments.registry import INSTRUMENTS, recipe_class
+from pm_ingest.instruments.registry import instruments
 from pm_ingest.store.parquet import schema_of
 from pm_ingest.store.records import TABLES, Manifest
 
 
 def schemas() -> dict[str, Any]:
     """By file name: JSON Schemas of recipes, profiles and manifest, and the tables' columns."""
-    recipes = {f"recipe-{name}": recipe_class(name).model_json_schema() for name in INSTRUMENTS}
+    # A plugin's schemas are its own package's to publish.
+    own = {n: each for n, each in instruments().items() if each.recipe.startswith("pm_ingest.")}
+    recipes = {
+        f"recipe-{n}": resolve_name(each.recipe).model_json_schema() for n, each in own.items()
+    }
+    profiles = {
+        f"profile-{name}": resolve_name(each.profile).model_json_schema()
+        for name, each in own.items()
+        if each.profile
+    }
     for schema in recipes.values():
         schema["required"] = ["instrument"]  # `out` has a default, and `--source` can stand in
     tables = {
@@ -24,12 +32,14 @@ def schemas() -> dict[str, Any]:
         ]
         for name, row_type in TABLES.items()
     }
-    named = recipes | {
-        "profile-fluorcam": FluorcamProfile.model_json_schema(),
-        "profile-polar": PolarProfile.model_json_schema(),
-        "manifest": Manifest.model_json_schema(mode="serialization"),
-        "tables": tables,
-    }
+    named = (
+        recipes
+        | profiles
+        | {
+            "manifest": Manifest.model_json_schema(mode="serialization"),
+            "tables": tables,
+        }
+    )
     return {f"{name}.json": schema for name, schema in named.items()}
 
 

@@ -4,8 +4,8 @@ import pytest
 
 import pm_ingest
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_annotated_photos
 
 
 @pytest.fixture(autouse=True)

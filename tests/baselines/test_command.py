@@ -10,7 +10,7 @@ from PIL import Image
 import pm_ingest
 from pm_ingest.baselines.pictures import draw_confusion, legible
 from pm_ingest.cli import cli
-from pm_ingest.simulate.photo_sets import write_graded_photos
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 
 
 def baseline(*arguments):

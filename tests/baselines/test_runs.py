@@ -17,8 +17,8 @@ from pm_ingest.baselines.examples import Study
 from pm_ingest.baselines.run import run_baseline
 from pm_ingest.baselines.saved import load_model
 from pm_ingest.baselines.settings import settings_for
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_graded_photos
 
 pytestmark = pytest.mark.usefixtures("small_networks", "no_pictures")
 QUICK = {

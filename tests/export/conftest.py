@@ -5,8 +5,8 @@ import pytest
 from kit import table, write_leaf
 
 from pm_ingest import ingest
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_annotated_photos
 
 
 @pytest.fixture(scope="session")

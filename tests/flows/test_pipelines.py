@@ -7,9 +7,10 @@ from kit import manifest, table
 from pm_ingest import open_dataset
 from pm_ingest.cli import cli
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
 from pm_ingest.instruments.recipe_file import load_recipe
-from pm_ingest.simulate.photo_sets import write_annotated_photos, write_graded_photos
 from pm_ingest.stages.pipeline import run_recipe
 
 # The shape of a tile, the splits, the number of folds, and the copies of each train tile.

@@ -8,8 +8,7 @@ from kit import table, write_leaves, write_scores
 from pm_ingest import UsageError, ingest, open_dataset
 from pm_ingest.config.augmentation import PRESETS, augmentation_of
 from pm_ingest.imaging.augment import augment_tile
-
-RGB = ("red", "green", "blue")
+from pm_ingest.imaging.channels import RGB, Channel
 
 
 def coloured_tile(shape=(48, 48)):
@@ -49,7 +48,7 @@ def test_physical_values_are_moved_but_never_blended(channels):
     warped, mask, _ = augment_tile(
         image,
         coloured_tile()[1],
-        "abcde"[:channels],
+        [Channel(name, "ratio") for name in "abcde"[:channels]],
         augmentation_of("geometric", {"rotation": "30"}),
         np.random.default_rng(1),
         pose=0,

@@ -7,13 +7,13 @@ from instruments.polar.polar_kit import angle_between, mosaic_of
 from pm_ingest.config.augmentation import Augmentation
 from pm_ingest.errors import UsageError
 from pm_ingest.imaging.augment import augment_tile
-from pm_ingest.imaging.polar_turns import check_turnable, turn_polarization
+from pm_ingest.imaging.directions import check_turnable, turn_directions
+from pm_ingest.instruments.polar.channels import CHANNELS as DETAILS
 from pm_ingest.instruments.polar.optics.channels import Channels
 from pm_ingest.instruments.polar.optics.stokes import demosaic
-from pm_ingest.instruments.polar.recipe import CHANNEL_UNITS
 
 SIDE = 160
-CHANNELS = list(CHANNEL_UNITS)
+CHANNELS = list(DETAILS)
 MIDDLE = np.s_[40:-40, 40:-40]
 
 
@@ -31,7 +31,14 @@ def photograph(flipped=False, degrees=0.0, channels=CHANNELS):
 
 def augmented(augmentation, pose=None, channels=CHANNELS):
     image, mask = photograph(channels=channels), np.ones((SIDE, SIDE), np.uint8)
-    return augment_tile(image, mask, channels, augmentation, np.random.default_rng(0), pose)
+    return augment_tile(
+        image,
+        mask,
+        [DETAILS[name] for name in channels],
+        augmentation,
+        np.random.default_rng(0),
+        pose,
+    )
 
 
 def assert_alike(image, expected, channels, tolerance):
@@ -60,7 +67,7 @@ def test_any_angle(flipped, degrees):
 def test_angles_at_the_wrap_stay_below_pi():
     aop = np.float32([0, 1e-8, np.pi / 2, 3.1415925]).reshape(1, 4, 1)
     for flipped, degrees in ((True, 0), (False, 90), (True, 270)):
-        turned = turn_polarization(aop, ["aop"], flipped, degrees).astype(float)
+        turned = turn_directions(aop, [DETAILS["aop"]], flipped, degrees).astype(float)
         assert 0 <= turned.min() <= turned.max() < np.pi
 
 
@@ -70,4 +77,4 @@ def test_angles_at_the_wrap_stay_below_pi():
 )
 def test_a_turn_that_needs_a_missing_channel_is_refused(channels, any_angle, missing):
     with pytest.raises(UsageError, match=f"add {missing} to --channels"):
-        check_turnable(channels, any_angle=any_angle)
+        check_turnable([DETAILS[name] for name in channels], any_angle=any_angle)

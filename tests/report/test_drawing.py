@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pm_ingest.export.stages import STAGE_COLUMNS, find_column, in_order
-from pm_ingest.report.charts import Series, box_levels, line_chart
-from pm_ingest.report.colours import scale_of
-from pm_ingest.report.fluorescence import pearson
-from pm_ingest.report.kinetics import thinned
-from pm_ingest.report.mosaic import assemble, finish
+from pm_ingest.drawing.charts import Series, box_levels, line_chart
+from pm_ingest.drawing.colours import scale_of
+from pm_ingest.drawing.mosaic import assemble, finish
+from pm_ingest.imaging.channels import Channel
+from pm_ingest.instruments.fluorcam.kinetics import thinned
+from pm_ingest.instruments.fluorcam.report_section import pearson
+from pm_ingest.instruments.polar.channels import CHANNELS
+from pm_ingest.store.own_columns import STAGE_COLUMNS, find_column, in_order
 from pm_ingest.store.records import TileRow
 from pm_ingest.store.shards import Tiles
 
@@ -49,19 +51,19 @@ def colours(scale, values, mask=1):
 
 
 def test_aop_is_cyclic():
-    start, middle, end = colours(scale_of("aop", "radians", 0, np.pi), [0.001, np.pi / 2, 3.14])
+    start, middle, end = colours(scale_of(CHANNELS["aop"], 0, np.pi), [0.001, np.pi / 2, 3.14])
     assert np.abs(start - end).max() < 5
     assert np.abs(start - middle).max() > 100
 
 
 def test_pictures_agree_with_their_colour_bar():
-    scale = scale_of("qy_max", "ratio", 0.4, 0.8)
+    scale = scale_of(Channel("qy_max", "ratio"), 0.4, 0.8)
     below, low, high, above = colours(scale, [-5, 0.4, 0.8, 9]).tolist()
     assert below == low == list(bytes.fromhex(scale.stops[0])) == [68, 1, 84]  # viridis
     assert above == high == list(bytes.fromhex(scale.stops[-1]))
     assert scale.ticks == ["0.4", "0.6", "0.8"]
     assert colours(scale, [0], mask=0).tolist() == [[0, 0, 0]]
-    assert scale_of("s1", "counts", -3, 10).ticks == ["-10", "0", "10"]
+    assert scale_of(CHANNELS["s1"], -3, 10).ticks == ["-10", "0", "10"]
 
 
 @pytest.mark.parametrize("count", [3, 8, 200])

@@ -11,8 +11,8 @@ from scipy import stats
 
 from pm_ingest import ingest
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_graded_photos
 
 
 @pytest.fixture(scope="module")

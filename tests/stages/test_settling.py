@@ -11,8 +11,9 @@ import pytest
 
 import pm_ingest
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.instruments.polar.simulator import write_polar_frames
-from pm_ingest.simulate.photo_sets import write_annotated_photos, write_graded_photos
 from pm_ingest.stages import discover, settling
 from pm_ingest.store.records import CaptureRow, FileRow, MeasurementRow, TileRow
 from pm_ingest.store.versions import open_version, version_numbers

@@ -15,7 +15,7 @@ import pytest
 from kit import run, write_leaves
 
 from pm_ingest import ingest
-from pm_ingest.simulate.photo_sets import write_graded_photos
+from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.store.versions import version_numbers
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="workers are threads elsewhere")

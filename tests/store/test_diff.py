@@ -4,7 +4,7 @@ import pytest
 from kit import captures, run, write_leaf, write_leaves, write_scores
 
 from pm_ingest import ingest
-from pm_ingest.simulate.photo_sets import write_annotated_photos
+from pm_ingest.instruments.labelme.simulator import write_annotated_photos
 from pm_ingest.store.diff import diff_versions, previous_version
 from pm_ingest.store.versions import open_version
 
@@ -89,7 +89,7 @@ def test_one_point_of_a_long_curve_and_a_column_of_the_users(source, out, tmp_pa
         lines = ["\t".join(row) for row in [["[us]", *areas], *rows]]
         (source / "k.TXT").write_text("\n".join(lines) + "\n")
         (tmp_path / "s.csv").write_text(f"sample,cultivar\nbb,{cultivar}\n")
-        ingest("fluorcam", source, out=out, sheet=tmp_path / "s.csv")
+        ingest("fluorcam", source, out=out, sheet=tmp_path / "s.csv", sheet_columns="severity=none")
 
     publish(["bb", "cc", "dd"], "5", "Jing")
     publish(["aa", "bb", "cc", "dd"], "6", "Zheng")

@@ -15,6 +15,7 @@ from pm_ingest.baselines.examples import Examples
 from pm_ingest.baselines.network import Network
 from pm_ingest.baselines.scoring import Predict
 from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.store.reader import Dataset
 
 _MOST_TILES, _MOST_CHARACTERS = 12, 40
 # The later ones have Chinese characters, on Windows, macOS and Linux.
@@ -52,8 +53,13 @@ def draw_grad_cam(folder: Path, network: Network, examples: Examples) -> None:
         answer = int(chances.argmax())
         true, predicted = (legible(examples.classes[i]) for i in (tile["label"], answer))
         titles = f"True: {true}", f"Predicted: {predicted} ({chances[answer]:.0%})"
-        figure, (_, explained) = _panels(tile, examples.dataset.channels, titles)
-        explained.imshow(_picture(tile["image"]).mean(axis=2), cmap="gray", vmin=0, vmax=1)
+        figure, (_, explained) = _panels(tile, examples.dataset, titles)
+        explained.imshow(
+            _picture(tile["image"], examples.dataset.is_rgb).mean(axis=2),
+            cmap="gray",
+            vmin=0,
+            vmax=1,
+        )
         heat = network.grad_cam(tile["image"], answer)
         shading = explained.imshow(heat, cmap="inferno", alpha=0.55, vmin=0, vmax=1)
         figure.colorbar(shading, label="Grad-CAM", ticks=[0, 1])
@@ -68,7 +74,7 @@ def draw_masks(folder: Path, predict: Predict, examples: Examples) -> None:
     for number, position in enumerate(_spread(np.arange(len(examples)), _MOST_TILES), 1):
         tile = examples[position]
         titles = "Tile", "True", "Predicted"
-        figure, (_, true, predicted) = _panels(tile, examples.dataset.channels, titles)
+        figure, (_, true, predicted) = _panels(tile, examples.dataset, titles)
         true.imshow(colours[tile["mask"]], interpolation="nearest")
         predicted.imshow(colours[predict(tile["image"]).argmax(axis=2)], interpolation="nearest")
         legend = figure.legend(key, ["class"] * len(key), loc="outside lower center", ncols=4)
@@ -105,7 +111,7 @@ def _spread(positions: Array, most: int) -> list[int]:
 
 
 def _panels(
-    tile: dict[str, Any], channels: Sequence[str], titles: Sequence[str]
+    tile: dict[str, Any], dataset: Dataset, titles: Sequence[str]
 ) -> tuple[Figure, list[Axes]]:
     """One panel for each title, the first showing the tile. Long tiles are stacked."""
     rows, cols = tile["mask"].shape
@@ -116,20 +122,16 @@ def _panels(
     for panel, title in zip(panels, titles, strict=True):
         panel.set_title(title, fontsize=10, **_as_text())
         panel.set_axis_off()
-    panels[0].imshow(_picture(tile["image"]))
-    shown = "" if _is_rgb(tile["image"]) else f", {legible(channels[0])}"
+    panels[0].imshow(_picture(tile["image"], dataset.is_rgb))
+    shown = "" if dataset.is_rgb else f", {legible(dataset.channels[0])}"
     place = f"{legible(tile['capture_id'])}, row {tile['row']}, column {tile['col']}{shown}"
     figure.suptitle(place, **_as_text())
     return figure, panels
 
 
-def _is_rgb(image: Array) -> bool:
-    return bool(image.dtype == np.uint8 and image.shape[2] == 3)
-
-
-def _picture(image: Array) -> Array:
+def _picture(image: Array, is_rgb: bool) -> Array:
     """RGB from 0 to 1: a photo as it is, or else the first channel in grey."""
-    if _is_rgb(image):
+    if is_rgb:
         return image / 255
     first = image[..., :1].astype(np.float64)
     low, high = min(first.min(), 0), first.max()

@@ -77,7 +77,7 @@ def _new_network(train: Examples, settings: Settings) -> tuple[Network, dict[str
     record: dict[str, Any] = {"device": device.type}
     if settings.pretrained:
         assert isinstance(module, ResNet)
-        rgb = channels == ["red", "green", "blue"]
+        rgb = train.dataset.is_rgb
         record["imagenet"] = start_from_imagenet(module, settings.weights, rgb=rgb)
     return Network(module.to(device), preparation_for(train)), record
 

@@ -1,57 +1,74 @@
 """The `pm-ingest` command. Each subcommand is imported only when it is used."""
 
 import gc
-import importlib
 import io
 import json
+import logging
 import os
 import sys
+import warnings
+from pkgutil import resolve_name
 from typing import Any
 
 import click
 
 from pm_ingest import __version__
 from pm_ingest.errors import IngestError, explain_os_error, printable
+from pm_ingest.instruments.instrument import Command, Instrument
+from pm_ingest.instruments.registry import instruments
 
-# The module of cli/ that defines each command under its own name, and its line in --help.
 COMMANDS = {
-    "fluorcam": ("ingest", "FluorCam exports to QY_max, Rfd and Y(NO) tiles"),
-    "polar": ("ingest", "Micro-polarizer frames to Stokes, DoP and AoP tiles"),
-    "labelme": ("ingest", "Photos with Labelme JSON to RGB and class-mask tiles"),
-    "photos": ("ingest", "Graded single-leaf photos to one RGB image each"),
-    "demo": ("demo", "Simulate a trial and ingest it"),
-    "run": ("flows", "Run a recipe as a Prefect flow"),
-    "serve": ("flows", "Run recipes on their schedules"),
-    "recipe": ("flows", "Print a recipe to start from"),
-    "info": ("inspect", "Describe a dataset"),
-    "verify": ("inspect", "Check a dataset for damage and leaks"),
-    "report": ("report", "Write an HTML page on which to judge a dataset"),
-    "diff": ("versions", "Say what changed between two versions"),
-    "prune": ("versions", "Delete older versions and unused shards"),
-    "export": ("export", "Write a dataset in another format"),
-    "baseline": ("baseline", "Train one of the papers' models on a dataset"),
-    "calibrate": ("polar", "Calibrate a polarization camera"),
-    "preview": ("polar", "Write pictures of polarization frames to annotate"),
+    "demo": Command("Simulate a trial and ingest it", "pm_ingest.cli.demo:demo"),
+    "run": Command("Run a recipe as a Prefect flow", "pm_ingest.cli.flows:run"),
+    "serve": Command("Run recipes on their schedules", "pm_ingest.cli.flows:serve"),
+    "recipe": Command("Print a recipe to start from", "pm_ingest.cli.flows:recipe"),
+    "info": Command("Describe a dataset", "pm_ingest.cli.inspect:info"),
+    "verify": Command("Check a dataset for damage and leaks", "pm_ingest.cli.inspect:verify"),
+    "report": Command(
+        "Write an HTML page on which to judge a dataset", "pm_ingest.cli.report:report"
+    ),
+    "diff": Command("Say what changed between two versions", "pm_ingest.cli.versions:diff"),
+    "prune": Command("Delete older versions and unused shards", "pm_ingest.cli.versions:prune"),
+    "export": Command("Write a dataset in another format", "pm_ingest.cli.export:export"),
+    "baseline": Command(
+        "Train one of the papers' models on a dataset", "pm_ingest.cli.baseline:baseline"
+    ),
 }
+
+
+def _summaries() -> dict[str, str]:
+    """Every command: the instruments first, and their own commands last."""
+    every: dict[str, Instrument | Command] = {
+        **instruments(),
+        **COMMANDS,
+        **_instruments_commands(),
+    }
+    return {name: each.summary for name, each in every.items()}
+
+
+def _instruments_commands() -> dict[str, Command]:
+    return {name: own for each in instruments().values() for name, own in each.commands.items()}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(_summaries())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"pm_ingest.cli.{COMMANDS[cmd_name][0]}")
-        is_ingest = COMMANDS[cmd_name][0] == "ingest"
-        command: click.Command = (
-            module.command(cmd_name) if is_ingest else getattr(module, cmd_name)
-        )
+        command: click.Command | None = None
+        if cmd_name in COMMANDS:
+            command = resolve_name(COMMANDS[cmd_name].command)
+        elif cmd_name in instruments():
+            from pm_ingest.cli.ingest import command_of
+
+            command = command_of(cmd_name)
+        elif own := _instruments_commands().get(cmd_name):
+            command = resolve_name(own.command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, text) for name, (_, text) in COMMANDS.items()])
+            formatter.write_dl(list(_summaries().items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         wants_json = "--json" in ctx.args
@@ -79,6 +96,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # Windows pipes lack most characters
+    # Damage is reported once, as the file's rejection. Damaged EXIF is common, and harmless.
+    for library in ("tifffile", "imagecodecs", "PIL"):
+        logging.getLogger(library).addHandler(logging.NullHandler())
+    warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
     # Imports and rows make many objects and no cycles, so frequent collections find nothing.
     gc.set_threshold(100_000)
     try:

@@ -8,16 +8,29 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pm_ingest.cli.ingest import given, options_of
+from pm_ingest.config.command_line import given, options_of
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import UsageError, did_you_mean
 from pm_ingest.instruments.recipe_file import find_recipe, load_recipe, shipped_recipes
+from pm_ingest.instruments.registry import instruments
 
 if TYPE_CHECKING:
     from pm_ingest.stages.summary import Summary
 
 # What a lab sets for itself, even when it follows a paper's recipe.
-_LAB_KEYS = ("out", "sheet", "severity_unit", "sample_pattern", "group_by", "splits_from")
+_LAB_KEYS = (
+    "out",
+    "sheet",
+    "sheet_columns",
+    "worksheet",
+    "across",
+    "severity_unit",
+    "encoding",
+    "sample_pattern",
+    "group_by",
+    "splits_from",
+    "place_unshared",
+)
 _RUN_KEYS = ("exclude", "strict", "drop_missing", "workers")
 _OPEN_SERVER = (
     "Whoever can reach this server can run code as you, unless PREFECT_SERVER_API_AUTH_STRING "
@@ -138,7 +151,7 @@ def serve(names: tuple[str, ...], host: str, port: int | None, **values: Any) ->
 def recipe(name: str | None) -> None:
     """Print a recipe to start from, or list them.
 
-    NAME is a recipe's, or its instrument's: pm-ingest recipe fluorescence > trial.toml
+    NAME is a recipe's, or its instrument's: pm-ingest recipe grading > trial.toml
     """
     texts = {key: path.read_text(encoding="utf-8") for key, path in shipped_recipes().items()}
     if name is None:
@@ -149,6 +162,11 @@ def recipe(name: str | None) -> None:
         if name == key or f'instrument = "{name}"' in text:
             click.echo(text, nl=False)
             return
-    raise UsageError(
-        f"no recipe {name!r}{did_you_mean(name, texts)}; choose from {', '.join(texts)}"
-    )
+    if name not in instruments():
+        known = [*texts, *instruments()]
+        raise UsageError(
+            f"no recipe {name!r}{did_you_mean(name, known)}; choose from {', '.join(known)}"
+        )
+    click.echo(f"# {instruments()[name].summary}")
+    click.echo(f"# Each option of `pm-ingest {name}` is a key here: --group-by is group_by.")
+    click.echo(f'instrument = "{name}"')

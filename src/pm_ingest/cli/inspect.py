@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from pm_ingest.cli.summary_text import echo_lines, finding_lines, split_lines
+from pm_ingest.cli.summary_text import echo_lines
+from pm_ingest.stages.summary_text import finding_lines, split_lines
 from pm_ingest.store.census import count_augmented, count_files, count_splits, flagged_captures
 from pm_ingest.store.records import CaptureRow, FileRow, ShardRow, TileRow
 from pm_ingest.store.versions import open_version, version_numbers

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from pm_ingest.errors import printable
-from pm_ingest.stages.summary_text import finding_lines, listed, split_lines, summary_lines
+from pm_ingest.stages.summary_text import summary_lines
 
 if TYPE_CHECKING:
     from pm_ingest.stages.summary import Summary
-
-__all__ = ["echo_lines", "finding_lines", "finish", "listed", "split_lines", "summary_lines"]
 
 
 def finish(run: Callable[[], "Summary"], *, as_json: bool) -> None:

@@ -8,8 +8,9 @@ import click
 from tqdm import tqdm
 
 from pm_ingest.cli.inspect import json_option
-from pm_ingest.cli.summary_text import echo_lines, listed
+from pm_ingest.cli.summary_text import echo_lines
 from pm_ingest.errors import UsageError
+from pm_ingest.stages.summary_text import listed
 from pm_ingest.store.versions import open_version, parse_dataset
 
 

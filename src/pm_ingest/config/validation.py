@@ -1,8 +1,21 @@
 """What is wrong with a user's settings, in the user's terms."""
 
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
 from pydantic import BaseModel, ValidationError
 
-from pm_ingest.errors import did_you_mean
+from pm_ingest.errors import UsageError, did_you_mean
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def checked(model: type[Model], keys: Mapping[str, Any], *, as_options: bool = False) -> Model:
+    """With `as_options`, errors say `--group-by` and not `group_by`."""
+    try:
+        return model.model_validate(dict(keys))
+    except ValidationError as error:
+        raise UsageError(explain(error, model, as_options=as_options)) from None
 
 
 def explain(error: ValidationError, model: type[BaseModel], *, as_options: bool = False) -> str:

@@ -10,7 +10,6 @@ from typing import Any
 from pm_ingest.errors import printable
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob
-from pm_ingest.export.levels import is_rgb
 from pm_ingest.store.versions import Version
 
 _CROISSANT = "http://mlcommons.org/croissant/"
@@ -64,7 +63,7 @@ def dataset_card(
         "|---|---|",
         *(f"| `{n}` | {text} |" for n, text in _COLUMNS.items() if n != "label" or manifest.labels),
         "",
-        f"- Images are {'lossless PNG' if is_rgb(manifest) else 'float32 arrays'}.",
+        f"- Images are {'lossless PNG' if manifest.is_rgb else 'float32 arrays'}.",
         "- Channels: " + ", ".join(_as_text(f"{name} ({unit})") for name, unit in units),
         f"- Labels by id: {_numbered(manifest.labels) or 'none'}",
         f"- Mask classes by id: {_numbered(manifest.mask_classes)}",

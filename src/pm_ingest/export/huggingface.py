@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 
 from pm_ingest.export.cards import croissant, dataset_card
 from pm_ingest.export.job import ExportJob, LoadedTile
-from pm_ingest.export.levels import is_rgb
 from pm_ingest.export.pictures import encode_png
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import TileRow
@@ -37,7 +36,7 @@ def write(job: ExportJob, originals_only: bool = False) -> None:
     shapes = set(job.shapes(tiles).values())
     shape = (*shapes.pop(), len(manifest.channels)) if len(shapes) == 1 else None
     picture = _Column(_PICTURE, {"_type": "Image"})
-    columns = {"image": picture if is_rgb(manifest) else _values_column(shape), "mask": picture}
+    columns = {"image": picture if manifest.is_rgb else _values_column(shape), "mask": picture}
     if manifest.labels:
         columns["label"] = _Column(pa.int64(), {"_type": "ClassLabel", "names": manifest.labels})
     for name, dtype in _OF_THE_TILE.items():
@@ -70,8 +69,9 @@ def _values_column(shape: tuple[int, ...] | None) -> _Column:
 def _write_split(job: ExportJob, path: str, schema: pa.Schema, tiles: Sequence[TileRow]) -> None:
     (job.folder / path).parent.mkdir()
     small = [name for name in schema.names if name not in ("image", "mask")]
-    # Fluorescence ratios are 0 off the leaf. Other tiles would take twice as long, to save a tenth.
-    codec = "snappy" if job.version.manifest.instrument == "fluorcam" else "none"
+    # Tiles that are not mostly 0 would take twice as long, to save a tenth.
+    channels = job.version.manifest.channel_details
+    codec = "snappy" if any(channel.is_zero_off_leaf for channel in channels) else "none"
     options = {"use_dictionary": small, "write_statistics": small, "compression": codec}
     with (
         pq.ParquetWriter(job.folder / path, schema, **options) as file,

@@ -11,12 +11,12 @@ from imagecodecs import PNG, png_encode
 from pm_ingest.errors import UsageError, did_you_mean
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob, LoadedTile
-from pm_ingest.export.levels import channel_ranges, is_rgb, levels_of
 from pm_ingest.export.spreadsheets import write_csv
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.channels import Channel
+from pm_ingest.store.levels import channel_ranges, levels_of
 from pm_ingest.store.records import TileRow
 
-_POLAR_PICTURE = ["s0", "dop", "aop"]
 _LISTED = ("capture_id", "sample_id", "split", "fold", "label", "row", "col", "augmentation")
 
 
@@ -39,10 +39,10 @@ class PictureWriter:
         manifest = job.version.manifest
         self._job, self._tiles = job, tiles
         self._stems = file_names({tile.capture_id for tile in tiles})
-        self._is_rgb = is_rgb(manifest)
+        self._is_rgb = manifest.is_rgb
         if channels and self._is_rgb:
             raise UsageError("--channels is for physical channels, and these tiles are RGB")
-        self.channels = _choose_channels(manifest.channels, channels, exact)
+        self.channels = _choose_channels(manifest.channel_details, channels, exact)
         self._positions = [manifest.channels.index(name) for name in self.channels]
         self.suffix = (".png" if self._is_rgb else ".tif") if exact else suffix
         self.ranges: dict[str, tuple[float, float]] = {}
@@ -87,7 +87,7 @@ class PictureWriter:
         """From train alone, so that nothing about val or test shapes the pictures."""
         version = self._job.version
         train = [tile for tile in self._tiles if tile.split == "train"] or self._tiles
-        found = channel_ranges(version.root, version.manifest.channels, train, tail=0.1)
+        found = channel_ranges(version.root, version.manifest.channel_details, train, tail=0.1)
         # From 0 at least: held-out leaves may be sicker, and a lesion must not turn into backdrop.
         return {
             name: (min(found[name][0], 0.0), max(found[name][1], 0.0)) for name in self.channels
@@ -113,10 +113,15 @@ class PictureWriter:
         return levels
 
 
-def _choose_channels(stored: list[str], asked: Sequence[str] | None, exact: bool) -> list[str]:
+def _choose_channels(
+    channels: list[Channel], asked: Sequence[str] | None, exact: bool
+) -> list[str]:
+    stored = [channel.name for channel in channels]
     if not asked:
-        is_polar = len(stored) > 3 and set(_POLAR_PICTURE) <= set(stored)
-        return stored if exact else _POLAR_PICTURE if is_polar else stored[:3]
+        by_band = {channel.band: channel.name for channel in channels}
+        if exact or len(stored) <= 3:
+            return stored
+        return [by_band[band] for band in range(3)] if by_band.keys() >= {0, 1, 2} else stored[:3]
     names = [
         name.strip().casefold() for name in (asked.split(",") if isinstance(asked, str) else asked)
     ]

@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 
 from pm_ingest.errors import IngestError, UsageError
 from pm_ingest.export.job import ExportJob, LoadedTile
-from pm_ingest.export.selection import originals_by_capture
 from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.imaging.augment import tile_generator
 from pm_ingest.imaging.tiling import cover_repeats
 from pm_ingest.store.records import CaptureRow
+from pm_ingest.store.selection import originals_by_capture
 
 _ROWS_AT_ONCE = 100_000
 _OF_THE_CAPTURE = {

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from pm_ingest.export.job import ExportJob
-from pm_ingest.export.measurements import Measured, single_values
 from pm_ingest.export.spreadsheets import write_csv, write_xlsx
+from pm_ingest.store.measurements import Measured, single_values
 from pm_ingest.store.records import CaptureRow
 
 _OF_NO_USE_TO_PEOPLE = ["content", "cache_key"]

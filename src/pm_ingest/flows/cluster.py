@@ -20,7 +20,7 @@ from pm_ingest.flows.tasks import as_task, named_task
 from pm_ingest.instruments.capture import CapturePlan
 from pm_ingest.instruments.source import SourceTree
 from pm_ingest.stages.augment import augment_train
-from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.process import Processed, process_captures
 from pm_ingest.store.writing import scratch_path
@@ -52,8 +52,8 @@ class Cluster:
 
         return [done for batch in self._map("process", work, plans) for done in batch]
 
-    def augment_train(self, job: Job, train: Sequence[Finished]) -> dict[str, Finished]:
-        def work(batch: Sequence[Finished]) -> Callable[[], dict[str, Finished]]:
+    def augment_train(self, job: Job, train: Sequence[CachedWork]) -> dict[str, CachedWork]:
+        def work(batch: Sequence[CachedWork]) -> Callable[[], dict[str, CachedWork]]:
             return partial(augment_train, job, batch, workers=1)
 
         batches = self._map("augment", work, train if job.recipe.augmentation else ())

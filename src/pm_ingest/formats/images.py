@@ -1,10 +1,8 @@
 """Instrument frames from TIFF, PNG, BMP and JPEG, with their values untouched."""
 
 import io
-import logging
 import math
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -24,12 +22,6 @@ PNG_START = b"\x89PNG\r\n\x1a\n"
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TIFF_PALETTE = 3
 FRAME_SUFFIXES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
-
-# Damage is reported once, as the file's rejection.
-for _library in ("tifffile", "imagecodecs", "PIL"):
-    logging.getLogger(_library).addHandler(logging.NullHandler())
-# Damaged EXIF is also common and harmless: a photo then counts as upright and undated.
-warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 @contextmanager

@@ -9,8 +9,9 @@ import xxhash
 from pm_ingest.config.augmentation import Augmentation
 from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.imaging.channels import Channel
 from pm_ingest.imaging.colour_jitter import jitter_colours
-from pm_ingest.imaging.polar_turns import check_turnable, turn_polarization
+from pm_ingest.imaging.directions import check_turnable, turn_directions
 from pm_ingest.imaging.tiling import foreground_of
 
 _QUARTER_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
@@ -20,12 +21,13 @@ _PARTS_OF_A_MOVE = (1, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.05, 0)
 
 
 def check_augmentation(
-    augmentation: Augmentation, channels: Sequence[str], photographic: bool
+    augmentation: Augmentation, channels: Sequence[Channel], photographic: bool
 ) -> None:
     """Refuse an augmentation that would give values that no instrument could have measured."""
     if augmentation.changes_colour and not photographic:
+        names = ", ".join(channel.name for channel in channels)
         raise UsageError(
-            f"colour augmentation would falsify the physical channels {', '.join(channels)}; "
+            f"colour augmentation would falsify the physical channels {names}; "
             "use the preset `geometric`"
         )
     check_turnable(channels, any_angle=augmentation.rotation != (0, 0))
@@ -39,7 +41,7 @@ def tile_generator(*identity: object) -> np.random.Generator:
 def augment_tile(
     image: Array,
     mask: Array,
-    channels: Sequence[str],
+    channels: Sequence[Channel],
     augmentation: Augmentation,
     random: np.random.Generator,
     pose: int | None = None,
@@ -76,7 +78,7 @@ def augment_tile(
         image, mask = _warp(image, mask, angle, scale, shift)
         done.append(f"rotation={angle:.1f} scale={scale:.3f} shift={shift[0]:.3f},{shift[1]:.3f}")
     image = image.reshape(*mask.shape, len(channels))  # OpenCV drops an axis of length 1
-    image = turn_polarization(image, channels, flipped, 90 * quarter_turns + angle)
+    image = turn_directions(image, channels, flipped, 90 * quarter_turns + angle)
     return image, mask, " ".join(done) or "none"
 
 

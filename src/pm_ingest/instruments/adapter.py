@@ -1,16 +1,16 @@
 """What the pipeline asks of an instrument."""
 
-import importlib
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from pm_ingest.config.recipe import Recipe
-from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings
+from pm_ingest.instruments.capture import Capture, CapturePlan, CaptureReading, Discovery
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.store.records import Notice
 
 
-class Adapter:
+class Adapter(ABC):
     """An instrument, set up by one recipe. It must pickle small: it travels to Dask workers."""
 
     revision: ClassVar[int] = 1
@@ -24,27 +24,20 @@ class Adapter:
         """The content, as JSON values, of the files that settings name, such as a profile."""
         return {}
 
-    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
-        """Sort files into captures. `settled` is the last version's `Discovery.settled`."""
-        raise NotImplementedError
+    @abstractmethod
+    def discover(self, source: SourceTree, choices: Mapping[str, Any]) -> Discovery:
+        """Sort files into captures. `choices` is the last version's `Discovery.choices`."""
 
+    @abstractmethod
     def read(
-        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
     ) -> Capture:
         """Read one capture from its files, given by role, or raise `BadFile`.
 
         It runs on several threads at once. Results are cached by the files' bytes, so they must
         not depend on ids or paths.
         """
-        raise NotImplementedError
 
-    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
-        """Compare the captures, read or rejected: add flags or rejections, or settle more."""
+    def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
+        """Compare the captures, read or rejected: add flags or rejections, or make more choices."""
         return []
-
-
-def adapter_for(recipe: Recipe) -> Adapter:
-    """Return, for "polar", `PolarAdapter` of adapters/polar/adapter.py."""
-    module = importlib.import_module(f"pm_ingest.instruments.{recipe.instrument}.adapter")
-    adapter: Adapter = getattr(module, f"{recipe.instrument.capitalize()}Adapter")(recipe)
-    return adapter

@@ -6,6 +6,7 @@ from typing import Any
 
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.channels import RGB, Channel
 from pm_ingest.imaging.tiling import Window
 from pm_ingest.store.records import FileRow, Notice
 
@@ -14,15 +15,14 @@ from pm_ingest.store.records import FileRow, Notice
 class Layout:
     """What every tile of the dataset holds."""
 
-    channels: tuple[str, ...]
-    units: tuple[str, ...]
+    channels: tuple[Channel, ...]
     mask_classes: tuple[str, ...] = ("background", "leaf")
     photographic: bool = False
     """Whether the values are ordinary colours, which augmentation may change."""
 
 
 def photo_layout(mask_classes: tuple[str, ...], *, photographic: bool = True) -> Layout:
-    return Layout(("red", "green", "blue"), ("8-bit level",) * 3, mask_classes, photographic)
+    return Layout(RGB, mask_classes, photographic)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +51,6 @@ class CapturePlan:
     label: str | None = None
     """The label that its folder gives."""
     flags: tuple[str, ...] = ()
-    copy_of: str | None = None
-    """A capture that its name marks as the same photo."""
     place: tuple[str, str] | None = None
     """Where it has no name of its own: the table or frame that it is in, and its place there."""
     shares_leaf_with: tuple[str, ...] = ()
@@ -76,7 +74,7 @@ class Discovery:
     other_files: list[FileRow] = field(default_factory=list)
     """Files of no capture: rejected, or ignored for a reason worth giving."""
     notices: list[Notice] = field(default_factory=list)
-    settled: dict[str, Any] = field(default_factory=dict)
+    choices: dict[str, Any] = field(default_factory=dict)
     """JSON values chosen from the data, such as default channels. The next run gets them back."""
 
 
@@ -93,6 +91,8 @@ class Capture:
     mask_origin: str = "automatic"
     foreground: Array | None = None
     """uint8, nonzero where tiles are wanted. By default, where the mask is neither 0 nor 255."""
+    background_share: float = 0
+    """The share to keep of the tiles that show no foreground."""
     is_one_tile: bool = False
     """Whether the image has been fitted to the tile, and is kept however little leaf it has."""
     source_shape: tuple[int, int] | None = None
@@ -111,7 +111,7 @@ class Capture:
 
 
 @dataclass
-class Findings:
+class CaptureReading:
     """What is known of a capture once it is read, for `Adapter.review` to compare and amend."""
 
     plan: CapturePlan

@@ -12,7 +12,7 @@ from pm_ingest.config.profile import shipped_folder
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import UsageError, did_you_mean
 from pm_ingest.formats.text import decode_text
-from pm_ingest.instruments.registry import INSTRUMENTS, make_recipe
+from pm_ingest.instruments.registry import instruments, make_recipe
 
 _MOST_BYTES = 100_000
 _LONGEST_LINE = 2000  # the parser's memory grows with the square of a dotted key
@@ -112,7 +112,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 def _checked(keys: dict[str, Any]) -> Recipe:
     remedies = {
-        "instrument": f'add instrument = "..." with one of {", ".join(INSTRUMENTS)}',
+        "instrument": f'add instrument = "..." with one of {", ".join(instruments())}',
         "source": "give --source DIR, or add source = 'DIR'",
     }
     for key, remedy in remedies.items():

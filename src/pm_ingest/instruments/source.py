@@ -83,6 +83,14 @@ class SourceTree:
         return next((glob for glob in self.exclude if is_excluded_by(path, glob)), None)
 
 
+def read_file(path: str | Path) -> SourceFile:
+    """One file, by the same rules as a source's."""
+    source = scan_source(Path(path))
+    if not source.single_file:
+        raise IngestError(f"{path}: is a folder; name one file")
+    return source.read(*source.files)
+
+
 def stem_of(path: str) -> str:
     """`day1/leaf07.TIF` gives `day1/leaf07`."""
     return posixpath.splitext(path)[0]

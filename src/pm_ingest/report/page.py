@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 import jinja2
 
+from pm_ingest.drawing import charts
+from pm_ingest.drawing.colours import outline_colours
 from pm_ingest.errors import DatasetError
-from pm_ingest.export.measurements import estimated_severities
-from pm_ingest.export.stages import own_columns_of
-from pm_ingest.report import charts
+from pm_ingest.instruments.instrument import Section
+from pm_ingest.instruments.registry import instruments
 from pm_ingest.report.attention import findings_of
-from pm_ingest.report.colours import outline_colours
-from pm_ingest.report.fluorescence import analyse_fluorescence
 from pm_ingest.report.pictures import Pictures
-from pm_ingest.report.polarization import analyse_polarization
 from pm_ingest.store.census import count_augmented, count_files, count_splits, flagged_captures
 from pm_ingest.store.diff import Difference, diff_versions, previous_version
+from pm_ingest.store.measurements import estimated_severities
+from pm_ingest.store.own_columns import own_columns_of
 from pm_ingest.store.records import CaptureRow, FileRow, ShardRow, TileRow
 from pm_ingest.store.verify import find_leaks
 from pm_ingest.store.versions import Version
@@ -45,7 +47,7 @@ def render_page(version: Version) -> Iterator[str]:
     own_columns = own_columns_of(version)
     pictures = Pictures(version, captures, tiles)
     leaks, flags = find_leaks(captures, tiles), flagged_captures(captures)
-    is_fluorcam, is_polar = (manifest.instrument == name for name in ("fluorcam", "polar"))
+    section = _instruments_section(version)
     return _TEMPLATES.get_template("page.html").generate(
         name=version.root.resolve().name,
         manifest=manifest,
@@ -64,12 +66,28 @@ def render_page(version: Version) -> Iterator[str]:
         by_label=_count_by_label(captures, manifest.labels),
         difference=_since_last(version),
         pictures=pictures,
-        estimates=estimated_severities(version) if manifest.instrument == "photos" else {},
+        estimates=estimated_severities(version)
+        if any(row.mask_origin == "estimated" for row in captures)
+        else {},
         outline_colours=outline_colours(manifest.mask_classes),
-        fluorescence=analyse_fluorescence(version, captures, own_columns) if is_fluorcam else None,
-        polarization=analyse_polarization(version, pictures.tiles_of) if is_polar else None,
+        section=section,
+        section_template=_template_at(section.template) if section else None,
         frame=charts.FRAME,
     )
+
+
+def _instruments_section(version: Version) -> Section | None:
+    """A colleague's dataset may come from a plugin that is not installed here."""
+    instrument = instruments().get(version.manifest.instrument)
+    if not instrument or not instrument.report_section:
+        return None
+    section: Section = resolve_name(instrument.report_section)(version)
+    return section
+
+
+@cache
+def _template_at(path: Path) -> jinja2.Template:
+    return _TEMPLATES.from_string(path.read_text(encoding="utf-8"))
 
 
 def _count_by_label(

@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from pm_ingest.export.levels import channel_ranges, is_rgb
-from pm_ingest.export.selection import evenly, originals_by_capture
+from pm_ingest.drawing.colours import Scale, outline_colours, scale_of
+from pm_ingest.drawing.mosaic import assemble, finish
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import stops_of
-from pm_ingest.report.colours import Scale, outline_colours, scale_of
-from pm_ingest.report.mosaic import assemble, finish
+from pm_ingest.store.levels import channel_ranges
 from pm_ingest.store.records import CaptureRow, TileRow
+from pm_ingest.store.selection import evenly, originals_by_capture
 from pm_ingest.store.shards import read_shard
 from pm_ingest.store.versions import Version
 
@@ -49,10 +49,9 @@ class Pictures:
         self._outlines = stops_of(" ".join(["000000", *colours])).astype(np.uint8)
         self._labels = manifest.labels
         self.scales: list[Scale] = []
-        if tiles and not is_rgb(manifest):
-            ranges = channel_ranges(version.root, manifest.channels, tiles, tail=0.5)
-            units = zip(manifest.channels, manifest.channel_units, strict=True)
-            self.scales = [scale_of(name, unit, *ranges[name]) for name, unit in units]
+        if tiles and not manifest.is_rgb:
+            ranges = channel_ranges(version.root, manifest.channel_details, tiles, tail=0.5)
+            self.scales = [scale_of(c, *ranges[c.name]) for c in manifest.channel_details]
         self.shown = _choose_shown(captures)
         self._captures = captures
 

@@ -4,8 +4,12 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import simplejpeg
 
 from pm_ingest.imaging.arrays import LEAF, Array
+
+PHONE_SHAPE = (3024, 4032)
+SEVERITY_BY_GRADE = {"0": 0.0, "1": 3.0, "3": 10.0, "5": 20.0, "7": 38.0, "9": 62.0}
 
 Colour = tuple[int, int, int]
 
@@ -169,3 +173,8 @@ def _backdrop(rng: np.random.Generator, colour: Colour, cover: Array, canvas_row
     tinted = np.array(colour) * rng.uniform(0.98, 1.02, 3)
     paper = cv2.merge([cv2.convertScaleAbs(shade, alpha=channel) for channel in tinted])
     return cv2.resize(paper, (cols, rows))
+
+
+def as_jpeg(rgb: Array) -> bytes:
+    """As a phone would save it."""
+    return bytes(simplejpeg.encode_jpeg(rgb, 90, colorsubsampling="420"))

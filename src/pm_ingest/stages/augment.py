@@ -12,14 +12,14 @@ from pm_ingest.config.recipe import Recipe
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.augment import augment_tile, tile_generator
 from pm_ingest.imaging.tiling import foreground_of
-from pm_ingest.stages.cache import Finished, recall, remember
+from pm_ingest.stages.cache import CachedWork, recall, remember
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.split import Assignment
 from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.shards import read_shard, write_shard
 
 
-def with_copies(recipe: Recipe, assignment: Assignment) -> list[Finished]:
+def with_copies(recipe: Recipe, assignment: Assignment) -> list[CachedWork]:
     """The train captures that are to be augmented, each with its `copies_wanted`."""
     if recipe.augmentation is None:
         return []
@@ -46,8 +46,8 @@ def _dealt(total: int, hands: int) -> list[int]:
 
 
 def augment_train(
-    job: Job, train: Sequence[Finished], workers: int | None = None
-) -> dict[str, Finished]:
+    job: Job, train: Sequence[CachedWork], workers: int | None = None
+) -> dict[str, CachedWork]:
     """Augment any batch of `with_copies`. Returns the copies by their original's key."""
     augmentation = job.recipe.augmentation
     if augmentation is None or job.recipe.dry_run:
@@ -60,14 +60,14 @@ def augment_train(
     return by_original
 
 
-def _augment(job: Job, original: Finished, augmentation: Augmentation) -> Finished:
+def _augment(job: Job, original: CachedWork, augmentation: Augmentation) -> CachedWork:
     assert original.shard
     seed, count = job.recipe.seed, original.copies_wanted
     key = checksum_of_values(original.key, repr(augmentation), seed, count)
     if finished := recall(job, key):
         return finished
     stored = read_shard(job.root / original.shard.shard)
-    finished, masks = Finished(key), []
+    finished, masks = CachedWork(key), []
 
     def images() -> Iterator[Array]:
         shares = _dealt(count, len(original.tiles))

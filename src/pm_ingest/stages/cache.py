@@ -12,7 +12,7 @@ from pm_ingest.store.writing import move_into_place, scratch_path, sync_file
 
 
 @dataclass(slots=True)
-class Finished:
+class CachedWork:
     """One shard's worth of work: a capture, or its augmented copies."""
 
     key: str
@@ -32,6 +32,8 @@ class Finished:
     signature: str | None = None
     taken_at: float | None = None
     facts: dict[str, Any] = field(default_factory=dict)
+    libraries: str = ""
+    """The versions that computed it, from `library_versions`."""
     shard_modified_ns: int | None = None
     """When its shard was known to be whole and synced. None until `remember` has run."""
     is_new: bool = True
@@ -43,10 +45,10 @@ def _entry(root: Path, key: str) -> Path:
     return root / f"cache/{key[:2]}/{key}.json"
 
 
-def recall(job: Job, key: str) -> Finished | None:
+def recall(job: Job, key: str) -> CachedWork | None:
     """Return the finished work, if its shard is still whole."""
     try:
-        finished = Finished(**json.loads(_entry(job.root, key).read_bytes()) | {"is_new": False})
+        finished = CachedWork(**json.loads(_entry(job.root, key).read_bytes()) | {"is_new": False})
         if finished.shard:
             finished.shard = shard = ShardRow(*finished.shard)
             status = (job.root / shard.shard).stat()
@@ -54,12 +56,13 @@ def recall(job: Job, key: str) -> Finished | None:
                 finished.is_new = True
             if (finished.is_new or job.recipe.repair) and not is_intact(job.root, shard):
                 return None
-    except (FileNotFoundError, ValueError, TypeError):  # absent, or cut short by a power failure
+    except (FileNotFoundError, PermissionError, ValueError, TypeError):
+        # Absent, being replaced on Windows, or cut short by a power failure.
         return None
     return finished
 
 
-def remember(job: Job, finished: Finished) -> None:
+def remember(job: Job, finished: CachedWork) -> None:
     """Sync a new shard, and only then record it: an entry vouches for its shard."""
     if job.recipe.dry_run or not finished.is_new:
         return
@@ -67,5 +70,5 @@ def remember(job: Job, finished: Finished) -> None:
         sync_file(job.root / finished.shard.shard)
         finished.shard_modified_ns = (job.root / finished.shard.shard).stat().st_mtime_ns
     scratch = scratch_path(job.root)
-    scratch.write_text(json.dumps({name: getattr(finished, name) for name in Finished.__slots__}))
+    scratch.write_text(json.dumps({name: getattr(finished, name) for name in CachedWork.__slots__}))
     move_into_place(scratch, _entry(job.root, finished.key))

@@ -8,8 +8,9 @@ from pm_ingest.config.options import Affects
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import IngestError, did_you_mean
 from pm_ingest.imaging.augment import check_augmentation
-from pm_ingest.instruments.adapter import Adapter, adapter_for
+from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import CapturePlan, Discovery
+from pm_ingest.instruments.registry import adapter_for
 from pm_ingest.instruments.source import SourceTree, is_excluded_by, scan_source
 from pm_ingest.samples.identify import identify
 from pm_ingest.samples.identity import Identity
@@ -28,7 +29,7 @@ from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.records import FileRow, Notice
 from pm_ingest.store.versions import Version, latest_version
 
-SPINE_REVISION = 1
+SPINE_REVISION = 2
 """Raise this when tiling, shards or augmentation would come out otherwise."""
 
 
@@ -73,16 +74,16 @@ def discover(recipe: Recipe) -> Survey:
     files = source.set_aside + _take_out_settings_files(recipe, source, sheet)
 
     adapter = adapter_for(recipe)
-    found = _find_captures(adapter, source, previous.manifest.settled if previous else {}, waiting)
+    found = _find_captures(adapter, source, previous.manifest.choices if previous else {}, waiting)
     if recipe.augmentation:
         check_augmentation(recipe.augmentation, found.layout.channels, found.layout.photographic)
     pixel_settings = checksum_of_values(
         [SPINE_REVISION, adapter.revision],
-        recipe.settings(without=(Affects.RUN, Affects.ASSIGNMENT)) | found.settled,
+        recipe.settings(without=(Affects.RUN, Affects.ASSIGNMENT)) | found.choices,
         adapter.outside_settings(),
         dataclasses.asdict(found.layout),
     )
-    job = Job(adapter, root, found.layout, found.settled, pixel_settings)
+    job = Job(adapter, root, found.layout, found.choices, pixel_settings)
     survey = Survey(job, source, previous, sheet, files, found.notices, inherited, waiting=waiting)
     if inherited:
         survey.notices.append(notice_of(inherited))
@@ -93,20 +94,20 @@ def discover(recipe: Recipe) -> Survey:
 
 
 def _find_captures(
-    adapter: Adapter, source: SourceTree, settled: dict[str, Any], waiting: set[str]
+    adapter: Adapter, source: SourceTree, choices: dict[str, Any], waiting: set[str]
 ) -> Discovery:
     if not waiting:
-        return adapter.discover(source, settled)
+        return adapter.discover(source, choices)
     restless = RestlessSource(**vars(source), waiting=waiting)
-    found = adapter.discover(restless, settled)
-    if found.settled.keys() <= settled.keys():
+    found = adapter.discover(restless, choices)
+    if found.choices.keys() <= choices.keys():
         return found
     # Choices such as the channels are made once, so half-copied captures get no say in them.
     held = held_captures(found.plans, waiting).values()
     calm = source.only(path for path in source.files if path not in waiting)
     for path in {path for plan in held for path in plan.files.values()}:
         calm.files.pop(path, None)
-    return adapter.discover(restless, settled | adapter.discover(calm, settled).settled)
+    return adapter.discover(restless, choices | adapter.discover(calm, choices).choices)
 
 
 def _take_out_settings_files(

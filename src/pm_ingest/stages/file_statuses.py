@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 
-from pm_ingest.instruments.capture import Findings
+from pm_ingest.instruments.capture import CaptureReading
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.process import Processed
 from pm_ingest.store.records import REJECTED_ALONG, FileRow
 
 
 def file_rows(
-    survey: Survey, findings: Sequence[Findings], results: Mapping[str, Processed]
+    survey: Survey, readings: Sequence[CaptureReading], results: Mapping[str, Processed]
 ) -> list[FileRow]:
     """One row for each file and capture that it serves."""
     rows = list(survey.files)
     # A dark frame that good captures share is not at fault for a bad one.
-    in_use = {path for found in findings if not found.rejection for path in found.plan.paths}
-    for found in findings:
+    in_use = {path for found in readings if not found.rejection for path in found.plan.paths}
+    for found in readings:
         name, rejection = found.plan.capture_id, found.rejection
         checksums = found.plan.consulted | (results[name].checksums if name in results else {})
         unused = {row.path: row for row in found.unused}

@@ -12,13 +12,13 @@ from pm_ingest.samples.groups import Member, links_within
 from pm_ingest.samples.identity import loose_key
 from pm_ingest.samples.names import names_of_places
 from pm_ingest.samples.splitting import SplitRules, Splits, Ties, split_members
-from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.earlier_options import followed_histories, require_groups_kept
 from pm_ingest.store.checksums import checksum_of_arrays, checksum_of_values
 from pm_ingest.store.records import SplitRow
 
-Read = tuple[CapturePlan, Finished | None]
+Read = tuple[CapturePlan, CachedWork | None]
 
 
 def place_captures(
@@ -51,7 +51,11 @@ def _compares_photos(recipe: Recipe) -> bool:
 
 
 def _member(
-    survey: Survey, plan: CapturePlan, finished: Finished | None, label: str | None, leaf_name: str
+    survey: Survey,
+    plan: CapturePlan,
+    finished: CachedWork | None,
+    label: str | None,
+    leaf_name: str,
 ) -> Member:
     recipe, identity = survey.job.recipe, survey.identities[plan.capture_id]
     column = (recipe.group_by or "").strip().lower()

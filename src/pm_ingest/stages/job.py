@@ -23,7 +23,7 @@ class Job:
     adapter: Adapter
     root: Path
     layout: Layout
-    settled: dict[str, Any]
+    choices: dict[str, Any]
     pixel_settings: str
     """A checksum of everything but its files that a capture's tiles depend on."""
 

@@ -16,8 +16,9 @@ from pm_ingest.imaging.covering import follow_leaf
 from pm_ingest.imaging.tiling import Tile, cover_repeats, foreground_of, lay_grid, padded
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.source import SourceFile, SourceTree
-from pm_ingest.stages.cache import Finished, recall, remember
+from pm_ingest.stages.cache import CachedWork, recall, remember
 from pm_ingest.stages.job import Job
+from pm_ingest.stages.provenance import library_versions
 from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.shards import write_shard
 
@@ -29,7 +30,7 @@ class Processed:
     capture_id: str
     checksums: dict[str, str] = field(default_factory=dict)
     """By path, of the bytes that were read."""
-    finished: Finished | None = None
+    finished: CachedWork | None = None
     rejection: BadFile | None = None
 
 
@@ -62,8 +63,8 @@ def process_capture(job: Job, source: SourceTree, plan: CapturePlan) -> Processe
     return result
 
 
-def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> Finished:
-    capture = job.adapter.read(plan, files, job.settled)
+def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> CachedWork:
+    capture = job.adapter.read(plan, files, job.choices)
     rows, cols = capture.mask.shape
     foreground = foreground_of(capture.mask) if capture.foreground is None else capture.foreground
     tile_shape = job.recipe.tile if any(job.recipe.tile) else (rows, cols)
@@ -81,11 +82,12 @@ def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile])
             moments[:] += _moments(image, fresh)
             yield padded(image, tile_shape, 0)
 
-    finished = Finished(key, content=capture.content, shape=capture.source_shape or (rows, cols))
+    finished = CachedWork(key, content=capture.content, shape=capture.source_shape or (rows, cols))
     if tiles:
         masks = (padded(capture.mask[window], tile_shape, IGNORE) for window in windows)
         root = None if job.recipe.dry_run else job.root
         finished.shard = write_shard(root, len(tiles), images(), masks, job.recipe.compress)
+    finished.libraries = library_versions()
     finished.tiles = [(*tile, None) for tile in tiles]
     finished.moments = moments.tolist()
     if leaf_pixels := cv2.countNonZero(foreground):
@@ -103,7 +105,7 @@ def _choose_tiles(
 ) -> list[Tile]:
     if capture.is_one_tile or not any(recipe.tile):
         return lay_grid(foreground, shape, 0, whole_image=True)
-    background_share = getattr(recipe, "keep_background", 0)
+    background_share = capture.background_share
     # Padding does not count against an image that is smaller than a tile.
     in_image = math.prod(map(min, shape, foreground.shape)) / math.prod(shape)
 

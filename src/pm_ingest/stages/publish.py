@@ -10,9 +10,9 @@ import numpy as np
 
 from pm_ingest import __version__
 from pm_ingest.config.options import Affects
-from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
-from pm_ingest.stages.provenance import checksum_of_pixels, library_versions
+from pm_ingest.stages.provenance import checksum_of_pixels, libraries_of
 from pm_ingest.stages.rows import measurement_rows, tile_rows, user_columns
 from pm_ingest.stages.safeguards import changed_settings, reason_to_refuse
 from pm_ingest.stages.settling import StillWaiting
@@ -23,7 +23,7 @@ from pm_ingest.store.records import Manifest
 from pm_ingest.store.writing import write_version
 
 
-def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Finished]) -> Summary:
+def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, CachedWork]) -> Summary:
     """Publish, or raise `Refused`. The caller holds the dataset's lock."""
     if survey.waiting and not assignment.captures:
         raise StillWaiting
@@ -70,7 +70,7 @@ def _fingerprint(
     recipe = survey.job.recipe
     return checksum_of_values(
         survey.job.pixel_settings,
-        recipe.settings(without=(Affects.RUN,)) | survey.job.settled,
+        recipe.settings(without=(Affects.RUN,)) | survey.job.choices,
         assignment.labels,
         [capture.row for capture in assignment.captures],
         {name: values for name, (_, values) in columns.items()},
@@ -96,8 +96,9 @@ def _manifest(survey: Survey, assignment: Assignment, summary: Summary, pixels: 
         created=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         tool_version=__version__,
         instrument=job.recipe.instrument,
-        channels=list(layout.channels),
-        channel_units=list(layout.units),
+        channels=[channel.name for channel in layout.channels],
+        channel_units=[channel.unit for channel in layout.channels],
+        channel_details=list(layout.channels),
         channel_mean=mean,
         channel_std=deviation,
         photographic=layout.photographic,
@@ -105,10 +106,10 @@ def _manifest(survey: Survey, assignment: Assignment, summary: Summary, pixels: 
         mask_classes=list(layout.mask_classes),
         recipe=job.recipe.settings() | paths,
         pixel_settings=job.pixel_settings,
-        settled=assignment.settled,
+        choices=assignment.choices,
         notices=summary.notices,
         pixels=pixels,
-        libraries=library_versions(),
+        libraries=libraries_of(capture.finished for capture in assignment.captures),
     )
 
 
@@ -118,7 +119,9 @@ def _relative(path: Path, root: Path) -> str:
     return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
 
 
-def _channel_statistics(train: Sequence[Finished]) -> tuple[list[float] | None, list[float] | None]:
+def _channel_statistics(
+    train: Sequence[CachedWork],
+) -> tuple[list[float] | None, list[float] | None]:
     totals = np.sum([finished.moments for finished in train], axis=0)
     if not train or not totals[0, 0]:
         return None, None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
-from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.split import Accepted
 from pm_ingest.store.records import CaptureRow, MeasurementRow, TileRow
@@ -41,7 +41,9 @@ def _typed(texts: list[str | None]) -> tuple[type, list[Any]]:
     return str, texts
 
 
-def tile_rows(captures: Sequence[Accepted], augmented: Mapping[str, Finished]) -> Iterator[TileRow]:
+def tile_rows(
+    captures: Sequence[Accepted], augmented: Mapping[str, CachedWork]
+) -> Iterator[TileRow]:
     for capture in captures:
         at = capture.row
         if capture.finished:

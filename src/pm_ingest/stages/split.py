@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pm_ingest.instruments.capture import CapturePlan, Findings
-from pm_ingest.stages.cache import Finished
+from pm_ingest.instruments.capture import CapturePlan, CaptureReading
+from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.file_statuses import file_rows
 from pm_ingest.stages.grouping import place_captures
@@ -19,7 +19,7 @@ class Accepted:
 
     row: CaptureRow
     plan: CapturePlan
-    finished: Finished | None
+    finished: CachedWork | None
 
 
 @dataclass
@@ -29,10 +29,10 @@ class Assignment:
     history: list[SplitRow]
     files: list[FileRow]
     notices: list[Notice]
-    settled: dict[str, object]
+    choices: dict[str, object]
 
     @property
-    def train(self) -> list[Finished]:
+    def train(self) -> list[CachedWork]:
         """The work to augment."""
         in_train = (c.finished for c in self.captures if c.row.split == "train")
         return [finished for finished in in_train if finished and finished.shard]
@@ -41,12 +41,12 @@ class Assignment:
 def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment:
     results = {result.capture_id: result for result in (*processed, *survey.carried)}
     work = {name: result.finished for name, result in results.items()}
-    findings = [_findings(plan, results.get(plan.capture_id)) for plan in survey.plans]
-    settled = (survey.previous.manifest.settled if survey.previous else {}) | survey.job.settled
-    notices = survey.job.adapter.review(findings, settled)
-    files = file_rows(survey, findings, results)
+    readings = [_reading_of(plan, results.get(plan.capture_id)) for plan in survey.plans]
+    choices = (survey.previous.manifest.choices if survey.previous else {}) | survey.job.choices
+    notices = survey.job.adapter.review(readings, choices)
+    files = file_rows(survey, readings, results)
 
-    kept = [(found, work.get(found.plan.capture_id)) for found in findings if not found.rejection]
+    kept = [(found, work.get(found.plan.capture_id)) for found in readings if not found.rejection]
     scores = [_score(survey, found.plan, finished) for found, finished in kept]
     labels = label_names(survey, scores)
     spelling = {name.casefold(): name for name in labels}
@@ -76,17 +76,19 @@ def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment
             finished.kept_share if finished else None,
         )
         captures.append(Accepted(row, found.plan, finished))
-    return Assignment(captures, labels, splits.history, files, notices + splits.notices, settled)
+    return Assignment(captures, labels, splits.history, files, notices + splits.notices, choices)
 
 
-def _findings(plan: CapturePlan, result: Processed | None) -> Findings:
+def _reading_of(plan: CapturePlan, result: Processed | None) -> CaptureReading:
     if result and (done := result.finished):
-        return Findings(plan, done.computed, done.facts, [*plan.flags, *done.flags])
-    return Findings(plan, {}, {}, list(plan.flags), result.rejection if result else plan.rejection)
+        return CaptureReading(plan, done.computed, done.facts, [*plan.flags, *done.flags])
+    return CaptureReading(
+        plan, {}, {}, list(plan.flags), result.rejection if result else plan.rejection
+    )
 
 
-def _score(survey: Survey, plan: CapturePlan, finished: Finished | None) -> Score:
+def _score(survey: Survey, plan: CapturePlan, finished: CachedWork | None) -> Score:
     own = finished.severity_pct if finished else None
     origin = "annotation" if finished and finished.mask_origin == "annotated" else "estimate"
     identity = survey.identities[plan.capture_id]
-    return score_of(identity, plan.label, own, origin, survey.job.recipe.scale)
+    return score_of(identity, plan.label, own, origin, survey.job.recipe.label_scale)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pm_ingest.errors import IngestError
 from pm_ingest.stages.augment import with_copies
-from pm_ingest.stages.cache import Finished
+from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.split import Assignment
 from pm_ingest.store.census import count_files, count_splits, flagged_captures
@@ -74,7 +74,10 @@ class Refused(IngestError):
 
 
 def summarise(
-    survey: Survey, assignment: Assignment, augmented: Mapping[str, Finished], notices: list[Notice]
+    survey: Survey,
+    assignment: Assignment,
+    augmented: Mapping[str, CachedWork],
+    notices: list[Notice],
 ) -> Summary:
     recipe, rows = survey.job.recipe, [capture.row for capture in assignment.captures]
     to_copy = with_copies(recipe, assignment)
@@ -98,7 +101,7 @@ def summarise(
         tiles=sum(row.tile_count for row in rows) + sum(extra.values()),
         bytes=size,
         reused=sum(not done.is_new for done in work),
-        channels=list(survey.job.layout.channels),
+        channels=[channel.name for channel in survey.job.layout.channels],
         labels=assignment.labels,
         splits=count_splits(rows, extra),
         files=count_files(assignment.files),

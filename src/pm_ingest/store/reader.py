@@ -45,6 +45,7 @@ class Dataset:
         self.manifest = version.manifest.model_dump()
         self.fingerprint = version.manifest.fingerprint
         self.channels = version.manifest.channels
+        self.is_rgb = version.manifest.is_rgb
         self.labels = version.manifest.labels
         self.mask_classes = version.manifest.mask_classes
         self._version, self._augmentation, self._seed, self._epoch = version, augmentation, seed, 0
@@ -79,7 +80,8 @@ class Dataset:
             from pm_ingest.imaging.augment import augment_tile, tile_generator
 
             random = tile_generator(self._seed, tile.shard, tile.row, tile.col, self._epoch)
-            image, mask, done = augment_tile(image, mask, self.channels, self._augmentation, random)
+            channels = self._version.manifest.channel_details
+            image, mask, done = augment_tile(image, mask, channels, self._augmentation, random)
         return {
             "image": image,
             "mask": mask,
@@ -175,7 +177,9 @@ def open_dataset(
             augmentation = augmentation_of(augment, augment_range or {})
         except ValueError as error:
             raise UsageError(str(error)) from None
-        check_augmentation(augmentation, opened.manifest.channels, opened.manifest.photographic)
+        check_augmentation(
+            augmentation, opened.manifest.channel_details, opened.manifest.photographic
+        )
     return Dataset(opened, split, fold, augmentation, seed, originals_only or bool(augment))
 
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from pm_ingest.imaging.channels import Channel, are_rgb
 from pm_ingest.store.checksums import checksum_of_values
 
 FORMAT_VERSION = 2
@@ -99,13 +100,6 @@ TABLES: dict[str, type[tuple[Any, ...]]] = {
 }
 
 
-NEW_IN_FORMAT_2 = {
-    "captures": ("kept_share",),
-    "splits": ("capture_id", "leaf_name", "group_value", "signature", "copy_of"),
-}
-"""Columns that format 1 lacks. There, a column of such a name is the user's own."""
-
-
 class Notice(BaseModel):
     """Something that deserves a look, though it did not stop the run."""
 
@@ -119,7 +113,7 @@ class Notice(BaseModel):
 class Manifest(BaseModel):
     """manifest.json of one version."""
 
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, validate_by_name=True, serialize_by_alias=True)
 
     format_version: int = FORMAT_VERSION
     version: int
@@ -129,6 +123,7 @@ class Manifest(BaseModel):
     instrument: str
     channels: list[str]
     channel_units: list[str]
+    channel_details: list[Channel]
     channel_mean: list[float] | None = Field(description="Over the foreground of train tiles")
     channel_std: list[float] | None
     photographic: bool = Field(description="Whether the values are ordinary colours")
@@ -136,7 +131,9 @@ class Manifest(BaseModel):
     mask_classes: list[str] = Field(description="Names by id; 255 is always ignore")
     recipe: dict[str, Any] = Field(description="Its paths start at the dataset's folder")
     pixel_settings: str = Field(description="Checksum of all that tiles depend on but the files")
-    settled: dict[str, Any] = Field(description="Choices made from the data, kept in later runs")
+    choices: dict[str, Any] = Field(
+        alias="settled", description="Choices made from the data, kept in later runs"
+    )
     notices: list[Notice]
     table_checksums: dict[str, str] = {}
     pixels: str | None = Field(None, description="Checksum of all tiles and masks")
@@ -146,6 +143,10 @@ class Manifest(BaseModel):
     @property
     def checksum(self) -> str:
         return checksum_of_values(self.model_dump(mode="json", exclude={"checksum"}))
+
+    @property
+    def is_rgb(self) -> bool:
+        return are_rgb(self.channel_details)
 
     def label_ids(self) -> dict[str | None, int]:
         """By name. No label is -1."""

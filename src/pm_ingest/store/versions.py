@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pm_ingest.errors import DatasetError
-from pm_ingest.store.records import FORMAT_VERSION, NEW_IN_FORMAT_2, TABLES, Manifest
+from pm_ingest.store import format_1
+from pm_ingest.store.records import FORMAT_VERSION, TABLES, Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,7 +62,9 @@ class Version:
 
     def own_columns(self, name: str) -> list[str]:
         """The columns of a table that pm-ingest wrote, as against the user's own."""
-        lacking = NEW_IN_FORMAT_2.get(name, ()) if self.manifest.format_version == 1 else ()
+        lacking = (
+            format_1.LACKING_COLUMNS.get(name, ()) if self.manifest.format_version == 1 else ()
+        )
         return [column for column in TABLES[name].__annotations__ if column not in lacking]
 
     def rows(self, row_type: type[Row]) -> list[Row]:
@@ -112,6 +115,8 @@ def open_version(dataset: str | Path, number: int | None = None) -> Version:
                 f"{path}: format_version {keys['format_version']} is newer than this pm-ingest, "
                 f"which reads up to {FORMAT_VERSION}. Upgrade pm-ingest"
             )
+        if keys["format_version"] == 1:
+            keys["channel_details"] = format_1.channel_details(keys)
         return Version(root.absolute(), number, Manifest.model_validate(keys))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         raise DatasetError(f"{path}: missing or damaged; restore it from a backup") from None

@@ -14,8 +14,8 @@ from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import (
     Capture,
     CapturePlan,
+    CaptureReading,
     Discovery,
-    Findings,
 )
 from pm_ingest.instruments.fluorcam import pseudocolour
 from pm_ingest.instruments.fluorcam.files import SEQUENCE, sort_images
@@ -69,9 +69,9 @@ class FluorcamAdapter(Adapter):
     def outside_settings(self) -> dict[str, Any]:
         return self.vocabulary.profile.model_dump(mode="json")
 
-    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+    def discover(self, source: SourceTree, choices: Mapping[str, Any]) -> Discovery:
         captures, others = sort_images(source, self.vocabulary)
-        found = Planner(self.recipe, self.asked_for, self.windows).plan(captures, settled)
+        found = Planner(self.recipe, self.asked_for, self.windows).plan(captures, choices)
         found.other_files += others
         if marks_lesions(source, found.plans, self.recipe):
             classes = ("background", *self.recipe.classes)
@@ -87,11 +87,11 @@ class FluorcamAdapter(Adapter):
         return found
 
     def read(
-        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
     ) -> Capture:
-        parameters, ends = settled["channels"], self.recipe.range or (0, 1)
+        parameters, ends = choices["channels"], self.recipe.range or (0, 1)
         palette = self.recipe.palette
-        if settled["from_pictures"]:
+        if choices["from_pictures"]:
             pictures = {p: (files[p], pseudocolour.read_picture(files[p])) for p in parameters}
             file, rgb = pictures[parameters[0]]
             given = given_mask(
@@ -140,7 +140,7 @@ class FluorcamAdapter(Adapter):
                     raise BadFile(reason, files.get(role, file).path)
         return frames
 
-    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
-        if not any(found.computed for found in findings):
-            settled.clear()  # channels are fixed by the first version that has pixels
-        return flag_captures(findings)
+    def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
+        if not any(found.computed for found in readings):
+            choices.clear()  # channels are fixed by the first version that has pixels
+        return flag_captures(readings)

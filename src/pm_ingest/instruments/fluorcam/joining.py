@@ -60,7 +60,8 @@ def join_tables(
                 claims[found[0].capture_id].append((table, area))
             else:
                 alone.append((table, area))
-                unsure += [f"{table.path}: {area.name}"] * bool(found)
+                if found:
+                    unsure.append(f"{table.path}: {area.name}")
     for plan in plans:
         claimed = claims.get(plan.capture_id, [])
         joined = _agreeing(claimed, plan)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pm_ingest.errors import BadFile, UsageError
+from pm_ingest.imaging.channels import Channel, are_rgb
 from pm_ingest.instruments.capture import CapturePlan, Discovery, Layout, photo_layout
 from pm_ingest.instruments.fluorcam.files import SEQUENCE, UNNAMED, Images
 from pm_ingest.instruments.fluorcam.frames import Windows
@@ -14,6 +15,7 @@ from pm_ingest.instruments.fluorcam.parameters import (
     FORMULAS,
     can_give,
     channel_name,
+    is_intensity,
     stand_ins,
     unit_of,
 )
@@ -30,29 +32,29 @@ class Planner:
     from_pictures: bool = False
     """Whether pseudo-colour pictures are read, and not numeric frames."""
 
-    def plan(self, captures: list[Images], settled: Mapping[str, Any]) -> Discovery:
-        wanted = self.asked_for or settled.get("channels") or list(DEFAULT_PARAMETERS)
-        if "from_pictures" in settled:
-            self.from_pictures = settled["from_pictures"]
+    def plan(self, captures: list[Images], choices: Mapping[str, Any]) -> Discovery:
+        wanted = self.asked_for or choices.get("channels") or list(DEFAULT_PARAMETERS)
+        if "from_pictures" in choices:
+            self.from_pictures = choices["from_pictures"]
         else:
             self.from_pictures = self._mostly_pictures(captures, wanted)
         offers = [self._offered(images) for images in captures]
         gives = [given for offered in offers if (given := self._gives(offered, wanted))]
         counts = {parameter: sum(parameter in given for given in gives) for parameter in wanted}
         parameters = list(wanted)
-        if not self.asked_for and "channels" not in settled:
+        if not self.asked_for and "channels" not in choices:
             parameters = [name for name in wanted if 2 * counts[name] > len(gives)]
             if captures and not parameters:
                 parameters = [max(wanted, key=counts.__getitem__)]
         layout = self._layout(parameters)
         found = Discovery(layout, [])
-        if layout.channels[:1] == ("red",):
+        if are_rgb(layout.channels):
             parameters = parameters[:1]
         elif rare := [channel_name(p) for p in wanted if counts[p] and p not in parameters]:
             message = "Channels left out, since too few captures can give them; see --channels"
             found.notices.append(Notice(kind="channels", message=message, items=rare))
         if parameters:
-            found.settled = {"from_pictures": self.from_pictures, "channels": parameters}
+            found.choices = {"from_pictures": self.from_pictures, "channels": parameters}
         for images, offered in zip(captures, offers, strict=True):
             self._plan_capture(images, offered, parameters, found)
         return found
@@ -87,8 +89,16 @@ class Planner:
                 raise UsageError("pseudo-colour tiles show one parameter; give one in --channels")
             return photo_layout(("background", "leaf"), photographic=False)
         caveat = ", approximate" if self.from_pictures else ""
-        units = [unit_of(name) + caveat for name in parameters]
-        return Layout(tuple(map(channel_name, parameters)), tuple(units))
+        channels = [
+            Channel(
+                channel_name(name),
+                unit_of(name) + caveat,
+                "intensity" if is_intensity(name) else "value",
+                is_zero_off_leaf=not is_intensity(name),
+            )
+            for name in parameters
+        ]
+        return Layout(tuple(channels))
 
     def _plan_capture(
         self, images: Images, offered: Mapping[str, str], parameters: list[str], found: Discovery

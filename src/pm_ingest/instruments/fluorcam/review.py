@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pm_ingest.instruments.capture import Findings
+from pm_ingest.instruments.capture import CaptureReading
 from pm_ingest.store.records import Notice
 
 _LARGEST_QY_GAP = 0.03
@@ -19,15 +19,15 @@ _HIGHEST_QY_MAX = 0.87  # healthy leaves reach 0.83 or so
 _SAME_HEALTH = 0.05  # in QY_max
 
 
-def flag_captures(findings: Sequence[Findings]) -> list[Notice]:
-    for found in findings:
+def flag_captures(readings: Sequence[CaptureReading]) -> list[Notice]:
+    for found in readings:
         if _contradicts_export(found):
             found.flags.append("qy_max_mismatch")
-    yields = [found.computed["QY_max"] for found in findings if "QY_max" in found.computed]
+    yields = [found.computed["QY_max"] for found in readings if "QY_max" in found.computed]
     usual_yield = statistics.median(yields) if yields else None
     items = []
     for parameter in _LEAST_FACTORS:
-        for found, median in _far_from_the_others(findings, parameter):
+        for found, median in _far_from_the_others(readings, parameter):
             if not _may_be_health(found, parameter, median, usual_yield):
                 value = found.computed[parameter]
                 found.flags.append("outlier")
@@ -40,10 +40,10 @@ def flag_captures(findings: Sequence[Findings]) -> list[Notice]:
 
 
 def _far_from_the_others(
-    findings: Sequence[Findings], parameter: str
-) -> list[tuple[Findings, float]]:
+    readings: Sequence[CaptureReading], parameter: str
+) -> list[tuple[CaptureReading, float]]:
     """Those captures, each with the median of all."""
-    measured = [found for found in findings if found.computed.get(parameter, 0) > 0]
+    measured = [found for found in readings if found.computed.get(parameter, 0) > 0]
     if len(measured) < _FEWEST_TO_COMPARE:
         return []
     values = np.array([found.computed[parameter] for found in measured])
@@ -55,7 +55,7 @@ def _far_from_the_others(
 
 
 def _may_be_health(
-    found: Findings, parameter: str, median: float, usual_yield: float | None
+    found: CaptureReading, parameter: str, median: float, usual_yield: float | None
 ) -> bool:
     """Disease changes brightness and QY_max together. A wrong exposure leaves QY_max as it is."""
     value, own_yield = found.computed[parameter], found.computed.get("QY_max")
@@ -72,7 +72,7 @@ def _rounded(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _contradicts_export(found: Findings) -> bool:
+def _contradicts_export(found: CaptureReading) -> bool:
     """Exports hold a mean of ratios or a ratio of means, and on a dim, patchy leaf these differ."""
     exported, computed = found.plan.exported.get("QY_max"), found.computed
     if exported is None or "QY_max" not in computed:

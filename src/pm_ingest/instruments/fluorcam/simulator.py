@@ -69,6 +69,10 @@ def simulate_fluorescing_leaf(
     return FluorescingLeaf(frames, photo.leaf_mask, true_qy_max, photo.severity_pct)
 
 
+def simulate(folder: Path, count: int = 94, shape: tuple[int, int] = (512, 680)) -> None:
+    write_sheet(folder / "severity.xlsx", write_fluorcam_trial(folder, count, shape))
+
+
 def write_fluorcam_trial(
     folder: Path,
     count: int = 94,

@@ -1,1 +1,14 @@
 """Photos with Labelme JSON."""
+
+from pm_ingest.instruments.instrument import Instrument
+
+INSTRUMENT = Instrument(
+    summary="Photos with Labelme JSON to RGB and class-mask tiles",
+    recipe="pm_ingest.instruments.labelme.recipe:LabelmeRecipe",
+    adapter="pm_ingest.instruments.labelme.adapter:LabelmeAdapter",
+    simulator="pm_ingest.instruments.labelme.simulator:simulate",
+    flags={
+        "embedded_picture_used": "The picture inside the JSON was used, not the photo's file.",
+        "image_name_mismatch": "The JSON names one photo, but is itself named like another.",
+    },
+)

@@ -16,12 +16,17 @@ from pm_ingest.formats.photos import PHOTO_SUFFIXES, open_photo, orient, orient_
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.instruments.adapter import Adapter
-from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, photo_layout
+from pm_ingest.instruments.capture import (
+    Capture,
+    CapturePlan,
+    CaptureReading,
+    Discovery,
+    photo_layout,
+)
 from pm_ingest.instruments.labelme.canvas import Canvas, embedded_canvas, original_of, photo_canvas
 from pm_ingest.instruments.labelme.labels import label_notices, read_with_known_labels, readings
 from pm_ingest.instruments.labelme.pairing import PhotoFinder
 from pm_ingest.instruments.labelme.recipe import LabelmeRecipe
-from pm_ingest.instruments.phone_names import unedited_id
 from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of, suffix_of
 from pm_ingest.store.checksums import checksum_of_arrays
 from pm_ingest.store.records import FileRow, Notice
@@ -31,7 +36,7 @@ class LabelmeAdapter(Adapter):
     recipe: LabelmeRecipe
     revision = 2
 
-    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+    def discover(self, source: SourceTree, choices: Mapping[str, Any]) -> Discovery:
         _add_companions(source)
         annotations = [path for path in source.files if suffix_of(path) == ".json"]
         photos = [path for path in source.files if suffix_of(path) in PHOTO_SUFFIXES]
@@ -51,7 +56,7 @@ class LabelmeAdapter(Adapter):
         return found
 
     def read(
-        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
     ) -> Capture:
         annotation = files["annotation"].decode(
             lambda data: read_with_known_labels(data, self.recipe)
@@ -76,6 +81,7 @@ class LabelmeAdapter(Adapter):
             ),
             checksum_of_arrays(photo.stored()),
             mask_origin="annotated",
+            background_share=self.recipe.keep_background,
             measure=lambda: measured,
             flags=drawn.flags,
             severity_pct=drawn.severity_pct,
@@ -104,12 +110,12 @@ class LabelmeAdapter(Adapter):
             return original, {}
         return seen, {"photo": ["ignored", "not the picture that is embedded in its JSON"]}
 
-    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
-        for found in findings:
+    def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
+        for found in readings:
             if "photo" in found.facts and "photo" in found.plan.files:
                 status, reason = found.facts["photo"]
                 found.unused.append(FileRow(found.plan.files["photo"], None, None, status, reason))
-        files = [found.rejection.details if found.rejection else found.facts for found in findings]
+        files = [found.rejection.details if found.rejection else found.facts for found in readings]
         return label_notices([facts for facts in files if "sizes" in facts], self.recipe)
 
 
@@ -134,7 +140,7 @@ def _add_companions(source: SourceTree) -> None:
 def _plan(source: SourceTree, path: str, finder: PhotoFinder, encoding: str | None) -> CapturePlan:
     capture_id = stem_of(path)
     plan = CapturePlan(capture_id, posixpath.basename(capture_id), {"annotation": path})
-    plan.copy_of, reference = unedited_id(capture_id), None
+    reference = None
     if encoding:
         plan.settings["encoding"] = encoding
     try:

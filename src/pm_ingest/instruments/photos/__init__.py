@@ -1,1 +1,11 @@
 """Photos of one leaf on a plain backdrop."""
+
+from pm_ingest.instruments.instrument import Instrument
+
+INSTRUMENT = Instrument(
+    summary="Graded single-leaf photos to one RGB image each",
+    recipe="pm_ingest.instruments.photos.recipe:PhotosRecipe",
+    adapter="pm_ingest.instruments.photos.adapter:PhotosAdapter",
+    simulator="pm_ingest.instruments.photos.simulator:simulate",
+    flags={"uncertain_leaf_mask": "The backdrop is busy, or too like the leaf: check the outline."},
+)

@@ -13,7 +13,13 @@ from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.imaging.tiling import foreground_of
 from pm_ingest.instruments.adapter import Adapter
-from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, photo_layout
+from pm_ingest.instruments.capture import (
+    Capture,
+    CapturePlan,
+    CaptureReading,
+    Discovery,
+    photo_layout,
+)
 from pm_ingest.instruments.photos.leaf_isolation import isolate_leaf, isolate_opaque_leaf
 from pm_ingest.instruments.photos.leaf_pose import pose_leaf, pose_scale
 from pm_ingest.instruments.photos.lesions import find_lesions
@@ -31,12 +37,12 @@ class PhotosAdapter(Adapter):
     recipe: PhotosRecipe
     revision = 2
 
-    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+    def discover(self, source: SourceTree, choices: Mapping[str, Any]) -> Discovery:
         lesion = ["lesion"] if self.recipe.estimate_severity else []
         return plan_photos(source, self.recipe, photo_layout(("background", "leaf", *lesion)))
 
     def read(
-        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
     ) -> Capture:
         photo = open_photo(files["photo"].data)
         if (pages := photo.count_pages()) > 1:
@@ -89,7 +95,7 @@ class PhotosAdapter(Adapter):
             rgb = photo.upright(round(scale * max(mask.shape)))
         return pose_leaf(rgb, mask, self.recipe.tile)
 
-    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
+    def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
         if not self.recipe.estimate_severity:
             return []
         message = (

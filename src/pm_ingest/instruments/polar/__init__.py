@@ -1,1 +1,28 @@
 """Micro-polarizer cameras, such as the LUCID PHX050S-P."""
+
+from pm_ingest.instruments.instrument import Command, Instrument
+
+INSTRUMENT = Instrument(
+    summary="Micro-polarizer frames to Stokes, DoP and AoP tiles",
+    recipe="pm_ingest.instruments.polar.recipe:PolarRecipe",
+    adapter="pm_ingest.instruments.polar.adapter:PolarAdapter",
+    simulator="pm_ingest.instruments.polar.simulator:simulate",
+    report_section="pm_ingest.instruments.polar.report_section:section",
+    profile="pm_ingest.instruments.polar.recipe:PolarProfile",
+    commands={
+        "calibrate": Command(
+            "Calibrate a polarization camera", "pm_ingest.instruments.polar.commands:calibrate"
+        ),
+        "preview": Command(
+            "Write pictures of polarization frames to annotate",
+            "pm_ingest.instruments.polar.commands:preview",
+        ),
+    },
+    flags={
+        "automatic_leaf": "The annotation has no leaf, so its outline was found automatically.",
+        "count_scale_assumed": "The frame is so dim that its bit depth is uncertain.",
+        "no_cloth": "No black cloth was found, so the whole frame counts as leaf.",
+        "not_annotated": "Not annotated though others are, so its leaf is masked as ignore.",
+        "settings_dump_mismatch": "The camera settings describe another size, and were not used.",
+    },
+)

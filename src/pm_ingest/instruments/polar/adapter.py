@@ -10,8 +10,9 @@ import numpy as np
 from pm_ingest.imaging.arrays import IGNORE, LEAF, Array
 from pm_ingest.imaging.tiling import foreground_of
 from pm_ingest.instruments.adapter import Adapter
-from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery, Findings, Layout
+from pm_ingest.instruments.capture import Capture, CapturePlan, CaptureReading, Discovery, Layout
 from pm_ingest.instruments.polar.calibration_file import CalibrationFile
+from pm_ingest.instruments.polar.channels import CHANNELS
 from pm_ingest.instruments.polar.count_scale import keep_one_scale
 from pm_ingest.instruments.polar.frames import Frame, FrameReader
 from pm_ingest.instruments.polar.image import PolarImage
@@ -29,7 +30,7 @@ from pm_ingest.instruments.polar.labels import (
 )
 from pm_ingest.instruments.polar.masking import leaves_of, saturated_in
 from pm_ingest.instruments.polar.measuring import FilterMeasurer
-from pm_ingest.instruments.polar.recipe import CHANNEL_UNITS, PolarRecipe
+from pm_ingest.instruments.polar.recipe import PolarRecipe
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.store.checksums import checksum_of_arrays
 from pm_ingest.store.records import Notice
@@ -50,9 +51,9 @@ class PolarAdapter(Adapter):
         calibration = self.calibration.checksum if self.calibration else None
         return {"profile": self.reader.profile.model_dump(mode="json"), "calibration": calibration}
 
-    def discover(self, source: SourceTree, settled: Mapping[str, Any]) -> Discovery:
+    def discover(self, source: SourceTree, choices: Mapping[str, Any]) -> Discovery:
         plans, others = self.reader.plan(source)
-        others += attach_labels(source, plans)
+        others += attach_labels(source, plans, self.recipe.encoding)
         unlabelled = [plan for plan in plans if plan.files.keys().isdisjoint((ANNOTATION, MASK))]
         has_labels = len(unlabelled) < len(plans)
         notices = _calibration_frames_among(plans)
@@ -66,11 +67,11 @@ class PolarAdapter(Adapter):
             notices.append(Notice(kind="not_annotated", message=message, items=names))
         channels = self.recipe.channels
         classes = ("background", *(self.recipe.classes if has_labels else ("leaf",)))
-        layout = Layout(channels, tuple(CHANNEL_UNITS[name] for name in channels), classes)
+        layout = Layout(tuple(CHANNELS[name] for name in channels), classes)
         return Discovery(layout, plans, others, notices)
 
     def read(
-        self, plan: CapturePlan, files: Mapping[str, SourceFile], settled: Mapping[str, Any]
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
     ) -> Capture:
         frame = self.reader.read(plan, files)
         correction = self.calibration.load().correction_for(frame) if self.calibration else None
@@ -121,9 +122,9 @@ class PolarAdapter(Adapter):
         flags += [doubt] if doubt else []
         return mask
 
-    def review(self, findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
-        reject_misplaced_annotations(findings)
-        return keep_one_scale(findings, settled) + _doubtful_masks(findings)
+    def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
+        reject_misplaced_annotations(readings)
+        return keep_one_scale(readings, choices) + _doubtful_masks(readings)
 
 
 def _ignore_saturated(mask: Array, saturated: Array | None) -> bool:
@@ -135,10 +136,10 @@ def _ignore_saturated(mask: Array, saturated: Array | None) -> bool:
     return cv2.hasNonZero(on_leaf)
 
 
-def _doubtful_masks(findings: Sequence[Findings]) -> list[Notice]:
+def _doubtful_masks(readings: Sequence[CaptureReading]) -> list[Notice]:
     names = [
         found.plan.capture_id
-        for found in findings
+        for found in readings
         if not found.rejection and {"no_leaf", "uncertain_leaf_mask"}.intersection(found.flags)
     ]
     message = "Not plainly leaves on black cloth; annotate them, or give --leaf-mask none"

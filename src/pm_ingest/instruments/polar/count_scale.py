@@ -9,7 +9,7 @@ import numpy as np
 
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.instruments.capture import Findings
+from pm_ingest.instruments.capture import CaptureReading
 from pm_ingest.store.records import Notice
 
 
@@ -37,13 +37,13 @@ def describe_bits(bits: Iterable[int]) -> str:
     return " or ".join(f"{depth}-bit" for depth in bits)
 
 
-def keep_one_scale(findings: Sequence[Findings], settled: dict[str, Any]) -> list[Notice]:
+def keep_one_scale(readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
     """Reject captures on another scale than the last version's, or else than the commonest."""
-    read = [found for found in findings if not found.rejection and "bits" in found.facts]
+    read = [found for found in readings if not found.rejection and "bits" in found.facts]
     votes = Counter(depth for found in read for depth in found.facts["bits"])
     if not votes:
         return []
-    allowed = [depth for depth in settled.get("bits", ()) if depth in votes] or list(votes)
+    allowed = [depth for depth in choices.get("bits", ()) if depth in votes] or list(votes)
     chosen = max(allowed, key=lambda depth: (votes[depth], depth == 12, depth))
     unsure = []
     for found in read:
@@ -58,7 +58,7 @@ def keep_one_scale(findings: Sequence[Findings], settled: dict[str, Any]) -> lis
         allowed = [depth for depth in allowed if depth in bits]
         if bits[0] < chosen:
             unsure.append(found)
-    settled["bits"] = sorted(allowed)
+    choices["bits"] = sorted(allowed)
     if not unsure or len(allowed) > 1:
         return []
     for found in unsure:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pm_ingest.errors import BadFile, some_of
 from pm_ingest.formats.labelme_json import NotAnAnnotation, read_annotation
-from pm_ingest.instruments.capture import CapturePlan, Findings
+from pm_ingest.instruments.capture import CapturePlan, CaptureReading
 from pm_ingest.instruments.polar import names
 from pm_ingest.instruments.polar.planning import ANGLE_ROLES
 from pm_ingest.instruments.source import SourceTree, stem_of, suffix_of
@@ -115,10 +115,10 @@ def drawn_on(image_path: str | None) -> str | None:
     )
 
 
-def reject_misplaced_annotations(findings: Sequence[Findings]) -> None:
+def reject_misplaced_annotations(readings: Sequence[CaptureReading]) -> None:
     """A stale `imagePath` is common and harmless. One that names another frame is neither."""
-    frames = _Frames([found.plan for found in findings])
-    for found in findings:
+    frames = _Frames([found.plan for found in readings])
+    for found in readings:
         subjects = frames.by_name.get((found.facts.get("drawn_on") or "").casefold())
         is_own = any(frames.by_subject[subject] is found.plan for subject in subjects or ())
         if subjects and not is_own and ANNOTATION in found.plan.files:

@@ -20,20 +20,8 @@ from pm_ingest.config.options import RUN, Names, Repeated, option
 from pm_ingest.config.profile import Profile
 from pm_ingest.config.recipe import MaskedRecipe, Recipe
 from pm_ingest.errors import did_you_mean
+from pm_ingest.instruments.polar.channels import CHANNELS
 
-CHANNEL_UNITS = {
-    "s0": "counts",
-    "s1": "counts",
-    "s2": "counts",
-    "dop": "ratio",
-    "aop": "radians",
-    "i0": "counts",
-    "i45": "counts",
-    "i90": "counts",
-    "i135": "counts",
-    "aop_sin": "ratio",
-    "aop_cos": "ratio",
-}
 FOUR_ANGLES = "PolarizedAngles_0d_45d_90d_135d_Mono8"
 PIXEL_FORMATS = (
     *("Mono8", "Mono10", "Mono12", "Mono16", "Mono10p", "Mono10Packed", "Mono12p", "Mono12Packed"),
@@ -142,10 +130,10 @@ class PolarRecipe(AnnotationSettings, StokesSettings, MaskedRecipe):
     def _check_channels(cls, spellings: tuple[str, ...]) -> tuple[str, ...]:
         names = tuple(spelling.casefold() for spelling in spellings)
         for name in names:
-            if name not in CHANNEL_UNITS:
+            if name not in CHANNELS:
                 raise ValueError(
-                    f"unknown channel {name!r}{did_you_mean(name, CHANNEL_UNITS)}; "
-                    f"choose from {', '.join(CHANNEL_UNITS)}"
+                    f"unknown channel {name!r}{did_you_mean(name, CHANNELS)}; "
+                    f"choose from {', '.join(CHANNELS)}"
                 )
         return names
 

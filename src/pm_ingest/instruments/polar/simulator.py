@@ -53,6 +53,10 @@ def imperfect_sensor(shape: tuple[int, int], seed: int = 0) -> Sensor:
     )
 
 
+def simulate(folder: Path, count: int = 10, shape: tuple[int, int] = (512, 612)) -> None:
+    write_polar_frames(folder, count, shape)
+
+
 def write_polar_frames(
     folder: Path,
     count: int,

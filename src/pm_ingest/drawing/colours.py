@@ -9,10 +9,11 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from pm_ingest.export.levels import levels_of
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.channels import Channel
 from pm_ingest.imaging.palettes import render, stops_of
 from pm_ingest.imaging.tiling import foreground_of
+from pm_ingest.store.levels import levels_of
 
 Name = TypeVar("Name")
 
@@ -20,7 +21,6 @@ _OUTLINES = ("00e5ff", "ff2d95", "ffb300", "b388ff", "76ff03", "ff6e40")
 # Mostly Okabe and Ito's colours, which people with colour blindness can tell apart.
 _SERIES = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "444444", "7b3294")
 _DIVERGING = "2166ac f7f7f7 b2182b"
-_SIGNED_CHANNELS = ("s1", "s2", "aop_sin", "aop_cos")
 _LEVELS = np.arange(256, dtype=np.uint8)[:, None]
 
 
@@ -34,6 +34,7 @@ class Scale:
     high: float
     table: Array
     """uint8 RGB of (256, 1, 3)."""
+    in_degrees: bool = False
 
     def colour(self, values: Array, mask: Array) -> Array:
         """A backdrop without values is black, so that it does not look like the worst lesion."""
@@ -49,20 +50,23 @@ class Scale:
     @property
     def ticks(self) -> list[str]:
         values = np.linspace(self.low, self.high, 3)
-        if self.channel == "aop":
+        if self.in_degrees:
             return [f"{math.degrees(value):.0f}°" for value in values]
         return [f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in values]
 
 
-def scale_of(channel: str, unit: str, low: float, high: float) -> Scale:
-    if channel == "aop":  # 0° and 180° are one angle, and this map ends as it begins
-        return Scale(channel, "angle", low, high, _opencv_table(cv2.COLORMAP_TWILIGHT))
-    if channel in _SIGNED_CHANNELS:
+def scale_of(channel: Channel, low: float, high: float) -> Scale:
+    name, unit = channel.name, channel.unit
+    if channel.kind == "axis":  # 0° and 180° are one angle, and this map ends as it begins
+        return Scale(
+            name, "angle", low, high, _opencv_table(cv2.COLORMAP_TWILIGHT), in_degrees=True
+        )
+    if channel.kind == "axis_part":
         reach = max(abs(low), abs(high))
-        return Scale(channel, unit, -reach, reach, render(_LEVELS / 255, stops_of(_DIVERGING)))
-    if unit == "counts":
-        return Scale(channel, unit, min(low, 0), max(high, 1), np.dstack([_LEVELS] * 3))
-    return Scale(channel, unit, low, high, _opencv_table(cv2.COLORMAP_VIRIDIS))
+        return Scale(name, unit, -reach, reach, render(_LEVELS / 255, stops_of(_DIVERGING)))
+    if channel.kind in ("intensity", "filtered"):
+        return Scale(name, unit, min(low, 0), max(high, 1), np.dstack([_LEVELS] * 3))
+    return Scale(name, unit, low, high, _opencv_table(cv2.COLORMAP_VIRIDIS))
 
 
 def correlation_colour(r: float) -> str:

@@ -1,24 +1,18 @@
 """From physical values to the 8-bit levels of a picture."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from pm_ingest.export.selection import evenly
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, Array
-from pm_ingest.store.records import Manifest, TileRow
+from pm_ingest.imaging.channels import Channel
+from pm_ingest.store.records import TileRow
+from pm_ingest.store.selection import evenly
 from pm_ingest.store.shards import read_shard
 
 _TILES_FOR_RANGES, _PIXELS_A_SIDE = 96, 48
-_FIXED_RANGES = {"aop": (0, math.pi), "aop_sin": (-1, 1), "aop_cos": (-1, 1)}
-
-
-def is_rgb(manifest: Manifest) -> bool:
-    """Whether tiles are uint8 pictures, in true or pseudo-colour, and not float32 values."""
-    return manifest.channels == ["red", "green", "blue"]
 
 
 def levels_of(values: Array, low: float, high: float) -> Array:
@@ -28,7 +22,7 @@ def levels_of(values: Array, low: float, high: float) -> Array:
 
 
 def channel_ranges(
-    root: Path, channels: Sequence[str], tiles: Sequence[TileRow], tail: float
+    root: Path, channels: Sequence[Channel], tiles: Sequence[TileRow], tail: float
 ) -> dict[str, tuple[float, float]]:
     """Each channel's range on the leaves of some of `tiles`, less `tail` percent at either end."""
     on_leaves, anywhere = [], []
@@ -42,8 +36,8 @@ def channel_ranges(
     values = np.concatenate(on_leaves if any(map(len, on_leaves)) else anywhere)
     lows, highs = np.percentile(values, [tail, 100 - tail], axis=0).tolist()
     return {
-        name: _FIXED_RANGES.get(name, (low, high) if high > low else _from_zero(low))
-        for name, low, high in zip(channels, lows, highs, strict=True)
+        channel.name: channel.range or ((low, high) if high > low else _from_zero(low))
+        for channel, low, high in zip(channels, lows, highs, strict=True)
     }
 
 

@@ -3,20 +3,18 @@
 import dataclasses
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from pm_ingest.cli.ingest import given, options_of
-from pm_ingest.config.validation import explain
-from pm_ingest.errors import BadFile, IngestError, UsageError, printable
+from pm_ingest.config.command_line import given, options_of
+from pm_ingest.config.validation import checked
+from pm_ingest.errors import BadFile, IngestError, printable
 from pm_ingest.instruments.polar.recipe import CalibrateSettings, PreviewSettings
 
 if TYPE_CHECKING:
     from pm_ingest.instruments.polar.calibrating import CalibrationReport
-
-Settings = TypeVar("Settings", bound=BaseModel)
 
 _SOME_REJECTED = 3
 
@@ -27,13 +25,6 @@ def _options(model: type[BaseModel], *, without: str) -> list[click.Option]:
     return options_of(sorted(fields, key=lambda item: item[0] not in model.__annotations__))
 
 
-def _checked(model: type[Settings], values: dict[str, Any]) -> Settings:
-    try:
-        return model.model_validate(given(values))
-    except ValidationError as error:
-        raise UsageError(explain(error, model, as_options=True)) from None
-
-
 @click.command(params=[*_options(CalibrateSettings, without="mosaics")])
 def calibrate(**values: Any) -> None:
     """Calibrate a polarization camera from any of dark, flat and polarizer-sweep frames.
@@ -42,7 +33,7 @@ def calibrate(**values: Any) -> None:
     """
     from pm_ingest.instruments.polar.calibrating import calibrate_camera
 
-    settings = _checked(CalibrateSettings, values)
+    settings = checked(CalibrateSettings, given(values), as_options=True)
     report = calibrate_camera(settings)
     if settings.as_json:
         click.echo(json.dumps(dataclasses.asdict(report), indent=2))
@@ -90,7 +81,7 @@ def preview(context: click.Context, /, **values: Any) -> None:
     """
     from pm_ingest.instruments.polar.preview import write_previews
 
-    settings = _checked(PreviewSettings, values)
+    settings = checked(PreviewSettings, given(values), as_options=True)
     written = rejected = 0
     for result in write_previews(settings):
         if isinstance(result, BadFile):

@@ -4,18 +4,26 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pm_ingest.export.measurements import single_values
-from pm_ingest.export.stages import PLOT_COLUMNS, STAGE_COLUMNS, find_column, in_order
+from pm_ingest.drawing.charts import Chart, Series, box_chart, line_chart
+from pm_ingest.drawing.colours import correlation_colour, series_colours
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.instruments.fluorcam.kinetics import Kinetics, kinetics_of
 from pm_ingest.instruments.fluorcam.parameters import DEFAULT_PARAMETERS, stand_ins
-from pm_ingest.report.charts import Chart, Series, box_chart, line_chart
-from pm_ingest.report.colours import correlation_colour, series_colours
-from pm_ingest.report.kinetics import Kinetics, kinetics_of
+from pm_ingest.instruments.instrument import Section
 from pm_ingest.samples.scales import label_of
+from pm_ingest.store.measurements import single_values
+from pm_ingest.store.own_columns import (
+    PLOT_COLUMNS,
+    STAGE_COLUMNS,
+    find_column,
+    in_order,
+    own_columns_of,
+)
 from pm_ingest.store.records import CaptureRow
 from pm_ingest.store.versions import Version
 
@@ -46,6 +54,11 @@ class Fluorescence:
     trends: list[Chart] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """Where a plot has fewer leaves than most plots have at that stage."""
+
+
+def section(version: Version) -> Section:
+    found = analyse_fluorescence(version, version.rows(CaptureRow), own_columns_of(version))
+    return Section("fluorescence", "Fluorescence", Path(__file__).with_suffix(".html"), found)
 
 
 def analyse_fluorescence(

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pm_ingest.export.selection import evenly
+from pm_ingest.drawing.charts import Chart, Series, line_chart
+from pm_ingest.drawing.colours import series_colours
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.report.charts import Chart, Series, line_chart
-from pm_ingest.report.colours import series_colours
 from pm_ingest.store.records import CaptureRow
+from pm_ingest.store.selection import evenly
 from pm_ingest.store.versions import Version
 
 _MOST_CURVES, _MOST_PARAMETERS, _STRETCHES = 100, 3, 300

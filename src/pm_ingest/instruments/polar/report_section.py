@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from pm_ingest.export.measurements import single_values
-from pm_ingest.export.selection import evenly
-from pm_ingest.report.charts import Chart, box_chart
-from pm_ingest.report.colours import series_colours
-from pm_ingest.report.mosaic import assemble
+from pm_ingest.drawing.charts import Chart, box_chart
+from pm_ingest.drawing.colours import series_colours
+from pm_ingest.drawing.mosaic import assemble
+from pm_ingest.instruments.instrument import Section
+from pm_ingest.store.measurements import single_values
 from pm_ingest.store.records import TileRow
+from pm_ingest.store.selection import evenly, originals_by_capture
 from pm_ingest.store.shards import read_shard
 from pm_ingest.store.versions import Version
 
@@ -37,6 +39,11 @@ class Polarization(NamedTuple):
     """By measure, then by DoP and AoP."""
     dop: list[Chart]
     sampled: int
+
+
+def section(version: Version) -> Section:
+    found = analyse_polarization(version, originals_by_capture(version.rows(TileRow)))
+    return Section("polarization", "Polarization", Path(__file__).with_suffix(".html"), found)
 
 
 def analyse_polarization(version: Version, tiles_of: Mapping[str, list[TileRow]]) -> Polarization:
