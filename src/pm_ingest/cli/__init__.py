@@ -33,6 +33,16 @@ COMMANDS = {
     "baseline": Command(
         "Train one of the papers' models on a dataset", "pm_ingest.cli.baseline:baseline"
     ),
+    "teach": Command(
+        "Learn masks from a dataset's annotated captures", "pm_ingest.cli.teach:teach"
+    ),
+    "predict": Command("Score a new folder with a saved model", "pm_ingest.cli.predict:predict"),
+    "merge": Command("Join datasets of one instrument into a new one", "pm_ingest.cli.merge:merge"),
+    "push": Command(
+        "Send a dataset to object storage or another folder", "pm_ingest.cli.remote:push"
+    ),
+    "pull": Command("Fetch a dataset that was pushed", "pm_ingest.cli.remote:pull"),
+    "cite": Command("Write a methods paragraph and a BibTeX entry", "pm_ingest.cli.cite:cite"),
 }
 
 

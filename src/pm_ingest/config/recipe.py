@@ -13,6 +13,7 @@ from pm_ingest.config.options import (
     Settings,
     option,
 )
+from pm_ingest.config.sharing import SharingSettings
 from pm_ingest.config.sheets import SheetSettings
 from pm_ingest.config.splits import SplitSettings
 from pm_ingest.config.tiles import TileSettings
@@ -35,7 +36,7 @@ class Folders(Settings):
 
 
 # Options are listed from the last of these to the first.
-class Recipe(TileSettings, SplitSettings, SheetSettings, Folders):
+class Recipe(SharingSettings, TileSettings, SplitSettings, SheetSettings, Folders):
     """All settings of one dataset."""
 
     exclude: Annotated[Repeated, ASSIGNMENT] = option((), "GLOB", "Leave these files alone")
