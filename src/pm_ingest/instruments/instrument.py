@@ -41,6 +41,8 @@ class Instrument:
     the demo. A `severity.xlsx` that it writes is the sample sheet."""
     report_section: Reference | None = None
     """`section(version)` returns a `Section`."""
+    methods: Reference | None = None
+    """`methods(manifest)` returns sentences for a paper: how channels and masks were made."""
     profile: Reference | None = None
     """A subclass of `Profile`, if labs can add facts about their device."""
     commands: Mapping[str, Command] = field(default_factory=dict)

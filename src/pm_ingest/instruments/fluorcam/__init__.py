@@ -7,6 +7,7 @@ INSTRUMENT = Instrument(
     recipe="pm_ingest.instruments.fluorcam.recipe:FluorcamRecipe",
     adapter="pm_ingest.instruments.fluorcam.adapter:FluorcamAdapter",
     simulator="pm_ingest.instruments.fluorcam.simulator:simulate",
+    methods="pm_ingest.instruments.fluorcam.methods:methods",
     report_section="pm_ingest.instruments.fluorcam.report_section:section",
     profile="pm_ingest.instruments.fluorcam.recipe:FluorcamProfile",
     flags={

@@ -7,6 +7,7 @@ INSTRUMENT = Instrument(
     recipe="pm_ingest.instruments.labelme.recipe:LabelmeRecipe",
     adapter="pm_ingest.instruments.labelme.adapter:LabelmeAdapter",
     simulator="pm_ingest.instruments.labelme.simulator:simulate",
+    methods="pm_ingest.instruments.labelme.methods:methods",
     flags={
         "embedded_picture_used": "The picture inside the JSON was used, not the photo's file.",
         "image_name_mismatch": "The JSON names one photo, but is itself named like another.",

@@ -7,6 +7,7 @@ INSTRUMENT = Instrument(
     recipe="pm_ingest.instruments.polar.recipe:PolarRecipe",
     adapter="pm_ingest.instruments.polar.adapter:PolarAdapter",
     simulator="pm_ingest.instruments.polar.simulator:simulate",
+    methods="pm_ingest.instruments.polar.methods:methods",
     report_section="pm_ingest.instruments.polar.report_section:section",
     profile="pm_ingest.instruments.polar.recipe:PolarProfile",
     commands={
