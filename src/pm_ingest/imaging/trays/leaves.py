@@ -1,0 +1,17 @@
+"""The leaves of one frame, each at a named place."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pm_ingest.imaging.arrays import Array
+
+Wanted = Literal["auto"] | int | tuple[int, int]
+"""As many leaves as there are, a count of them, or a grid of (rows, cols)."""
+
+
+@dataclass
+class Leaves:
+    labels: Array
+    """uint16, (rows, cols): 0 where there is no leaf, and k on the leaf at `places[k - 1]`."""
+    places: list[str]
+    """Only the places that hold a leaf."""
