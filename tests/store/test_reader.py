@@ -9,7 +9,7 @@ import pytest
 from kit import table, write_leaves, write_scores
 
 from pm_ingest import DatasetError, UsageError, ingest, open_dataset
-from pm_ingest.store import reader
+from pm_ingest.store import open_shards
 from pm_ingest.store.records import CaptureRow, TileRow
 from pm_ingest.store.verify import find_leaks
 from pm_ingest.store.versions import open_version
@@ -81,7 +81,7 @@ def test_augmenting_on_the_fly_repeats_within_an_epoch(dataset):
 
 
 def test_few_shards_stay_mapped(dataset, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_MAPPED_SHARDS", 4)
+    monkeypatch.setattr(open_shards, "MAX_MAPPED_SHARDS", 4)
     before = len(psutil.Process().open_files())
     view = open_dataset(dataset, "all")
     assert len(leaves(view)) == 31

@@ -30,6 +30,7 @@ _LAB_KEYS = (
     "group_by",
     "splits_from",
     "place_unshared",
+    "push",
 )
 _RUN_KEYS = ("exclude", "strict", "drop_missing", "workers")
 _OPEN_SERVER = (
@@ -66,6 +67,8 @@ def _flow_parameters(name: str, values: dict[str, Any]) -> tuple[Recipe, dict[st
     settings, path = load_recipe(name, options), find_recipe(name)
     is_by_name = path == shipped_recipes().get(name)
     options |= {k: str(p) for k, p in settings.paths().items() if is_by_name or k in options}
+    if "push" in options:
+        options["push"] = settings.push
     if "splits_from" in options:
         options["splits_from"] = [str(dataset) for dataset in settings.splits_from]
     file = name if is_by_name else str(path.absolute())

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from pm_ingest.config.addresses import without_addresses
 from pm_ingest.errors import UsageError, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,6 +22,7 @@ def checked(model: type[Model], keys: Mapping[str, Any], *, as_options: bool = F
 def explain(error: ValidationError, model: type[BaseModel], *, as_options: bool = False) -> str:
     """Say what is wrong with each key, in the user's terms."""
     known = [field.alias or name for name, field in model.model_fields.items()]
+    private = [name for name, field in model.model_fields.items() if field.exclude]
     problems = []
     for problem in error.errors():
         key = ".".join(part for part in problem["loc"] if isinstance(part, str))
@@ -30,6 +32,9 @@ def explain(error: ValidationError, model: type[BaseModel], *, as_options: bool 
             problems.append(f"unknown key {key!r}{did_you_mean(key, known)}")
         elif problem["type"] == "missing":
             problems.append(f"{shown} is missing or incomplete")
+        elif key in private:
+            problems.append(f"{shown}: {cause}")
         else:
-            problems.append(f"{shown} {problem['input']!r:.80}: {cause}" if key else cause)
+            value = without_addresses(repr(problem["input"]))
+            problems.append(f"{shown} {value:.80}: {cause}" if key else cause)
     return "; ".join(problems)

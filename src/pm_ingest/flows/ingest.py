@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from prefect import flow, get_run_logger
+from prefect import Flow, get_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed
 
+from pm_ingest.config.addresses import without_addresses
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.flows.logs import tidy_logs
 from pm_ingest.flows.outcome import describe, log_outcome, record_outcome
@@ -16,8 +17,9 @@ from pm_ingest.flows.stages import run_stages_as_tasks
 from pm_ingest.flows.tasks import as_task
 from pm_ingest.flows.watching import DEFAULT_SETTLE, look_at_source, remember_input
 from pm_ingest.instruments.recipe_file import load_recipe
-from pm_ingest.stages.pipeline import run_recipe
+from pm_ingest.stages.pipeline import push_versions, run_locked
 from pm_ingest.stages.summary import Refused, Summary
+from pm_ingest.stages.telling import run_and_tell
 from pm_ingest.store.versions import open_version
 
 
@@ -25,7 +27,19 @@ def _run_name() -> str:
     return f"{Path(flow_run.parameters['recipe']).stem} {datetime.datetime.now():%Y-%m-%d %H:%M:%S}"
 
 
-@flow(name="pm-ingest", flow_run_name=_run_name, persist_result=False)
+class _DiscreetFlow(Flow[..., Summary]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """What the server records of a run's parameters."""
+        options = parameters.get("options")
+        if isinstance(options, dict):
+            hidden = {
+                k: without_addresses(str(options[k])) for k in ("notify", "push") if k in options
+            }
+            parameters = parameters | {"options": options | hidden}
+        return super().serialize_parameters(parameters)
+
+
+@partial(_DiscreetFlow, name="pm-ingest", flow_run_name=_run_name, persist_result=False)
 def ingest_flow(
     recipe: str | Path,
     options: dict[str, Any] | None = None,
@@ -43,25 +57,31 @@ def ingest_flow(
         report: Write the HTML report of a new version.
     """
     tidy_logs()
-    settings, state = load_recipe(recipe, options), None
-    if scheduled:
-        if settings.settle is None:
-            settings = settings.model_copy(update={"settle": DEFAULT_SETTLE})
-        state = as_task("look for changes", look_at_source, settings)
-        if state.last_summary:
-            log_outcome(state.last_summary)
-            return _completed(state.last_summary)
+    settings = load_recipe(recipe, options)
+    if scheduled and settings.settle is None:
+        settings = settings.model_copy(update={"settle": DEFAULT_SETTLE})
+    run = partial(_run, settings, dask, scheduled, report)
+    return _completed(run_and_tell(settings, run, scheduled=scheduled))
+
+
+def _run(recipe: Recipe, dask: str | None, scheduled: bool, report: bool) -> Summary:
+    state = as_task("look for changes", look_at_source, recipe) if scheduled else None
+    if state and state.last_summary:
+        log_outcome(state.last_summary)
+        return state.last_summary
     try:
-        summary = run_recipe(settings, partial(run_stages_as_tasks, dask=dask))
+        summary = run_locked(recipe, partial(run_stages_as_tasks, dask=dask))
+        if report and summary.status == "published":
+            _try_report(recipe, summary)
+        if recipe.push:
+            as_task("push", push_versions, recipe, summary)
     except Refused as refusal:
         record_outcome(refusal.summary)
         raise
     record_outcome(summary)
     if state:
-        remember_input(settings, state, summary)
-    if report and summary.status == "published":
-        _try_report(settings, summary)
-    return _completed(summary)
+        remember_input(recipe, state, summary)
+    return summary
 
 
 def _completed(summary: Summary) -> Summary:

@@ -46,7 +46,8 @@ def record_outcome(summary: Summary) -> None:
 
 
 def _lines(summary: Summary) -> list[str]:
-    refusal = [f"Nothing was published: {summary.error}"] if summary.error else []
+    outcome = "Nothing was published" if summary.status == "failed" else "Error"
+    refusal = [f"{outcome}: {summary.error}"] if summary.error else []
     return [printable(line) for line in summary_lines(summary) + refusal]
 
 

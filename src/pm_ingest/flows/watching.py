@@ -61,7 +61,7 @@ def _look(recipe: Recipe) -> SourceState:
     followed = left_out_options(recipe, latest).get("splits_from", recipe.splits_from)
     borrowed = [version_numbers(parse_dataset(dataset)[0]) for dataset in followed]
     seen = checksum_of_values(
-        __version__, recipe.settings(), sizes_and_times(recipe, source), borrowed
+        __version__, recipe.settings(), recipe.push, sizes_and_times(recipe, source), borrowed
     )
     try:
         said = Summary(**json.loads(_note(recipe).read_bytes())[seen])

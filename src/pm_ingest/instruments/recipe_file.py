@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from pm_ingest.config.addresses import is_address, without_addresses
 from pm_ingest.config.profile import shipped_folder
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import UsageError, did_you_mean
@@ -59,6 +60,9 @@ def load_recipe(name: str | Path, options: Mapping[str, Any] | None = None) -> R
             _absolute("splits_from", dataset, Path() if "splits_from" in options else start)
             for dataset in recipe.splits_from
         )
+        if recipe.push and not is_address(recipe.push):
+            folder = _absolute("push", Path(recipe.push), Path() if "push" in options else start)
+            paths["push"] = str(folder)
     except UsageError as error:
         raise UsageError(f"{name}: {error}") from None
     return recipe.model_copy(update=paths)
@@ -94,7 +98,7 @@ def _explain_syntax(cause: str, lines: list[str]) -> str:
         remedy = _BACKSLASHES
     elif "overwrite" in cause:
         remedy = "give each key once"
-    return f"is not valid TOML: {cause}: {line:.120}; {remedy}"
+    return f"is not valid TOML: {cause}: {without_addresses(line):.120}; {remedy}"
 
 
 def _refuse_escapes(keys: Mapping[str, Any]) -> None:
@@ -102,7 +106,8 @@ def _refuse_escapes(keys: Mapping[str, Any]) -> None:
     for key, value in keys.items():
         for text in _texts(value):
             if re.search(r"[\x00-\x1f]", text):
-                raise UsageError(f"{key} was read as {text!r:.120}: {_BACKSLASHES}")
+                shown = without_addresses(text)
+                raise UsageError(f"{key} was read as {shown!r:.120}: {_BACKSLASHES}")
 
 
 def _texts(value: Any) -> Iterator[str]:

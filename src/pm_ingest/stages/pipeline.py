@@ -15,7 +15,9 @@ from pm_ingest.stages.process import process_captures
 from pm_ingest.stages.publish import publish
 from pm_ingest.stages.settling import StillWaiting
 from pm_ingest.stages.split import split_captures
-from pm_ingest.stages.summary import Summary
+from pm_ingest.stages.summary import Refused, Summary
+from pm_ingest.stages.telling import run_and_tell
+from pm_ingest.store.records import Notice
 from pm_ingest.store.versions import version_numbers
 from pm_ingest.store.writing import writer_lock
 
@@ -24,7 +26,7 @@ def ingest(instrument: str, source: str | Path, **options: Any) -> Summary:
     """Turn `source` into the next version of a dataset, as `pm-ingest <instrument>` does.
 
     `options` are the command's, spelt as in a recipe: `out=`, `sheet=`, `group_by=`. Raises
-    `IngestError` if nothing could be published.
+    `IngestError` if nothing could be published, or if `push` failed.
     """
     return run_recipe(make_recipe({"instrument": instrument, "source": source, **options}))
 
@@ -37,7 +39,26 @@ def run_stages(recipe: Recipe) -> Summary:
     return publish(survey, assignment, augmented)
 
 
-def run_recipe(recipe: Recipe, stages: Callable[[Recipe], Summary] = run_stages) -> Summary:
+def run_recipe(recipe: Recipe) -> Summary:
+    return run_and_tell(recipe, lambda: push_versions(recipe, run_locked(recipe, run_stages)))
+
+
+def push_versions(recipe: Recipe, summary: Summary) -> Summary:
+    """Also when nothing is new, since the last run's push may have failed."""
+    if recipe.push and summary.version and not recipe.dry_run:
+        from pm_ingest.store.transfer import copy_dataset
+
+        try:
+            with _io_errors_explained():
+                transfer = copy_dataset(recipe.out, recipe.push)
+        except IngestError as error:
+            reason = f"version {summary.version} is published, but was not pushed: {error}"
+            raise Refused(reason, summary) from None
+        summary.notices.append(Notice(kind="pushed", message=str(transfer)))
+    return summary
+
+
+def run_locked(recipe: Recipe, stages: Callable[[Recipe], Summary]) -> Summary:
     """Run the stages under the dataset's lock. A flow passes its own `stages`, made of tasks."""
     if recipe.source.resolve() == recipe.out.resolve():
         raise UsageError(f"--out is the source, {recipe.source}; give the dataset its own folder")

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pm_ingest.errors import IngestError
+from pm_ingest.errors import IngestError, some_of
 from pm_ingest.stages.augment import with_copies
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.split import Assignment
 from pm_ingest.store.census import count_files, count_splits, flagged_captures
+from pm_ingest.store.notebook import html_table
 from pm_ingest.store.records import REJECTED_ALONG, Notice
 
 
@@ -45,7 +46,8 @@ class Summary:
 
     @property
     def exit_status(self) -> int:
-        if self.status == "failed" or (self.status == "waiting" and self.version is None):
+        is_empty = self.status == "waiting" and self.version is None
+        if self.status == "failed" or self.error or is_empty:
             return 1
         return 3 if self.rejected else 0
 
@@ -59,9 +61,28 @@ class Summary:
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return values | {"notices": [notice.model_dump() for notice in self.notices]}
 
+    def _repr_html_(self) -> str:
+        splits = {
+            split: f"{count['samples']} samples, {count['tiles'] + count['augmented_tiles']} tiles"
+            for split, count in self.splits.items()
+        }
+        rows = {
+            "Version": self.version,
+            "Captures": self.captures,
+            **splits,
+            "Channels": ", ".join(self.channels),
+            "Labels": ", ".join(self.labels),
+            "Rejected": some_of([f"{row['path']} ({row['reason']})" for row in self.faults]),
+            **{f"Flag {flag}": some_of(captures) for flag, captures in self.flags.items()},
+            "Notices": "; ".join(notice.message for notice in self.notices),
+            "Error": self.error,
+            "Fingerprint": self.fingerprint,
+        }
+        return html_table(f"{self.dataset}: {self.status.replace('_', ' ')}", rows)
+
 
 class Refused(IngestError):
-    """Everything was read, but publishing was unsafe. `summary` has the rejected files."""
+    """Everything was read, but publishing was unsafe or pushing failed. `summary` has the rest."""
 
     def __init__(self, reason: str, summary: Summary) -> None:
         super().__init__(reason, summary)

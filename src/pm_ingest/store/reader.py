@@ -1,9 +1,9 @@
 """`open_dataset`: tiles of a published version, for any training code."""
 
-from collections import OrderedDict
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,22 +11,16 @@ import numpy as np
 from pm_ingest.config.augmentation import Augmentation, augmentation_of
 from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.store.batches import Batch, made_ahead, stack_tiles
+from pm_ingest.store.notebook import html_table
+from pm_ingest.store.open_shards import OpenShards
+from pm_ingest.store.opening import open_anywhere
 from pm_ingest.store.records import SPLITS, UNASSIGNED, CaptureRow, TileRow
-from pm_ingest.store.shards import (
-    SHARD_DAMAGE,
-    StoredArray,
-    Tiles,
-    damaged_shard,
-    load_tiles,
-    locate_arrays,
-)
-from pm_ingest.store.versions import Version, open_version
+from pm_ingest.store.versions import Version
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MAX_MAPPED_SHARDS = 96  # each holds a file open, and macOS allows 256
-MAX_INFLATED_BYTES = 256 * 2**20
+    from PIL.Image import Image
 
 
 class Dataset:
@@ -59,7 +53,7 @@ class Dataset:
             and not (tile.augmentation and (originals_only or split == "val"))
         ]
         self._tiles = [tiles[position] for position in self._positions]
-        self._shards = _ShardCache(version.root)
+        self._shards = OpenShards(version)
 
     def __len__(self) -> int:
         return len(self._tiles)
@@ -68,7 +62,21 @@ class Dataset:
         return (self[index] for index in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Dataset {self.path}@{self.version}, {self.split}: {len(self)} tiles>"
+        return f"<Dataset {self._version.location}@{self.version}, {self.split}: {len(self)} tiles>"
+
+    def _repr_html_(self) -> str:
+        counts = Counter(tile.label for tile in self._tiles)
+        rows = {
+            "Instrument": self._version.manifest.instrument,
+            "Split": self.split if self._fold is None else f"{self.split} of fold {self._fold}",
+            "Samples": len({tile.sample_id for tile in self._tiles}),
+            "Tiles": len(self),
+            "Tiles by label": ", ".join(f"{label}: {counts[label]}" for label in self.labels),
+            "Channels": ", ".join(self.channels),
+            "Mask classes": ", ".join(self.mask_classes),
+            "Fingerprint": self.fingerprint,
+        }
+        return html_table(f"{self._version.location}, version {self.version}", rows)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         """One tile, in arrays of its own. Nothing is None, so that batches collate."""
@@ -77,14 +85,53 @@ class Dataset:
         image, mask = shard.image[tile.index].copy(), shard.mask[tile.index].copy()
         done = tile.augmentation or ""
         if self._augmentation:
-            from pm_ingest.imaging.augment import augment_tile, tile_generator
+            image, mask, done = self._augment(self._augmentation, self._epoch, tile, image, mask)
+        return {"image": image, "mask": mask} | self._facts(tile, done)
 
-            random = tile_generator(self._seed, tile.shard, tile.row, tile.col, self._epoch)
-            channels = self._version.manifest.channel_details
-            image, mask, done = augment_tile(image, mask, channels, self._augmentation, random)
+    def batches(self, size: int, shuffle: bool = False, seed: int = 0) -> Iterator[Batch]:
+        """Every tile once, in dicts of stacked NumPy arrays. The last batch may be smaller.
+
+        With `shuffle`, the order follows from `seed` and the epoch; see `set_epoch`.
+        """
+        if size < 1:
+            raise UsageError(f"a batch has 1 or more tiles, not {size}")
+        order = np.arange(len(self))
+        if shuffle:
+            np.random.default_rng([seed % 2**64, self._epoch % 2**64]).shuffle(order)
+        return made_ahead(partial(self._batch, self._epoch), order, size)
+
+    def show(self, index: int) -> "Image":
+        """A picture of one tile's channels and mask, which a notebook displays."""
+        from pm_ingest.drawing.tile import draw_tile
+
+        tile = self[index]
+        return draw_tile(tile["image"], tile["mask"], self._version.manifest)
+
+    def _batch(self, epoch: int, indices: Array) -> Batch:
+        tiles = [self._tiles[index] for index in indices]
+        images, masks = stack_tiles(self._shards, tiles)
+        facts = []
+        for tile, image, mask in zip(tiles, images, masks, strict=True):
+            done = tile.augmentation or ""
+            if self._augmentation:
+                image[:], mask[:], done = self._augment(
+                    self._augmentation, epoch, tile, image, mask
+                )
+            facts.append(self._facts(tile, done))
+        columns = {name: np.array([row[name] for row in facts]) for name in facts[0]}
+        return {"image": images, "mask": masks} | columns
+
+    def _augment(
+        self, augmentation: Augmentation, epoch: int, tile: TileRow, image: Array, mask: Array
+    ) -> tuple[Array, Array, str]:
+        from pm_ingest.imaging.augment import augment_tile, tile_generator
+
+        random = tile_generator(self._seed, tile.shard, tile.row, tile.col, epoch)
+        channels = self._version.manifest.channel_details
+        return augment_tile(image, mask, channels, augmentation, random)
+
+    def _facts(self, tile: TileRow, done: str) -> dict[str, Any]:
         return {
-            "image": image,
-            "mask": mask,
             "label": self._label_ids[tile.label],
             "sample_id": tile.sample_id,
             "capture_id": tile.capture_id,
@@ -94,7 +141,7 @@ class Dataset:
         }
 
     def set_epoch(self, epoch: int) -> None:
-        """Choose this epoch's on-the-fly augmentation. Call it before workers start."""
+        """Choose this epoch's augmentation and shuffling. Call it before workers start."""
         self._epoch = epoch
 
     def fold(self, fold: int) -> tuple["Dataset", "Dataset"]:
@@ -158,13 +205,14 @@ def open_dataset(
 ) -> Dataset:
     """Open the tiles of `split`: "train", "val", "test", "unassigned" or "all".
 
+    `path` is a folder, or an address such as "s3://bucket/trial", which is read through a cache.
     With `fold`, "val" is that fold, without augmented tiles, and "train" is the other folds.
     `augment` names a preset that alters each original train tile as it is read, in place of any
     stored copies; see `Dataset.set_epoch`. `originals_only` leaves stored copies out.
     """
     if split not in (*SPLITS, UNASSIGNED, "all"):
         raise UsageError(f"split must be train, val, test, unassigned or all, not {split!r}")
-    opened = open_version(path, version)
+    opened = open_anywhere(path, version)
     if fold is not None:
         _check_fold(opened, split, fold)
     augmentation = None
@@ -195,38 +243,3 @@ def _in_view(row: TileRow | CaptureRow, split: str, fold: int | None) -> bool:
     if fold is None:
         return split in (row.split, "all")
     return row.fold == fold if split == "val" else row.fold not in (fold, None)
-
-
-class _ShardCache:
-    """The shards used last. A copy in another process starts empty."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._located: dict[str, tuple[str, tuple[StoredArray, ...] | None]] = {}
-        self._open: OrderedDict[str, Tiles] = OrderedDict()
-        self._lock = Lock()
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return _ShardCache, (self._root,)
-
-    def get(self, shard: str) -> Tiles:
-        with self._lock:
-            if shard not in self._open:
-                self._open[shard] = self._load(shard)
-                while len(self._open) > 1 and self._is_full(shard):
-                    self._open.popitem(last=False)
-            self._open.move_to_end(shard)
-            return self._open[shard]
-
-    def _load(self, shard: str) -> Tiles:
-        try:
-            if shard not in self._located:
-                self._located[shard] = str(self._root / shard), locate_arrays(self._root / shard)
-            return load_tiles(*self._located[shard])
-        except SHARD_DAMAGE as error:
-            raise damaged_shard(self._root / shard, error) from None
-
-    def _is_full(self, newest: str) -> bool:
-        if self._located[newest][1] is not None:
-            return len(self._open) > MAX_MAPPED_SHARDS
-        return sum(image.nbytes for image, _ in self._open.values()) > MAX_INFLATED_BYTES

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from pm_ingest.store.checksums import checksum_of_file, checksum_of_values
 from pm_ingest.store.records import TABLES, CaptureRow, ShardRow, TileRow
 from pm_ingest.store.shards import is_intact
-from pm_ingest.store.versions import Version
+from pm_ingest.store.versions import MANIFEST, Version
 
 
 def damaged_tables(version: Version) -> list[str]:
@@ -21,13 +21,16 @@ def damaged_tables(version: Version) -> list[str]:
         if not path.is_file()
         or checksum_of_file(path) != version.manifest.table_checksums.get(name)
     ]
-    manifest = version.folder / "manifest.json"
-    keys = json.loads(manifest.read_bytes())
-    stated = keys.pop("checksum", None)
-    has_checksum = stated is not None or version.manifest.format_version > 1
-    if has_checksum and stated != checksum_of_values(keys):
-        damaged.append(manifest)
+    if not is_manifest_intact((version.folder / MANIFEST).read_bytes()):
+        damaged.append(version.folder / MANIFEST)
     return [f"{path}: missing or changed; restore it from a backup" for path in damaged]
+
+
+def is_manifest_intact(data: bytes) -> bool:
+    keys = json.loads(data)
+    stated = keys.pop("checksum", None)
+    has_checksum = stated is not None or keys["format_version"] > 1
+    return not has_checksum or stated == checksum_of_values(keys)
 
 
 def verify_version(version: Version) -> list[str]:

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pm_ingest.errors import DatasetError
+from pm_ingest.config.addresses import NOT_A_FOLDER, is_address, without_addresses
+from pm_ingest.errors import DatasetError, UsageError
 from pm_ingest.store import format_1
 from pm_ingest.store.records import FORMAT_VERSION, TABLES, Manifest
 
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
 OUTPUT_MARKER = ".pm-ingest-output"
 """An empty file of this name keeps a folder of ours from being ingested as a source."""
 LOCK = ".lock"
+MANIFEST = "manifest.json"
 DATASET_ENTRIES = (OUTPUT_MARKER, LOCK, "cache", "corrections", "shards", "tmp", "versions")
 
+Result = TypeVar("Result")
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
@@ -35,6 +38,19 @@ class Version:
     @property
     def folder(self) -> Path:
         return version_folder(self.root, self.number)
+
+    @property
+    def location(self) -> str:
+        """The dataset's folder or address."""
+        return str(self.root)
+
+    def all_numbers(self) -> list[int]:
+        """Of all versions of its dataset."""
+        return version_numbers(self.root)
+
+    def use(self, name: str, opener: Callable[[Path], Result]) -> Result:
+        """Call `opener` on a shard or table, which is named from the dataset's top."""
+        return opener(self.root / name)
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> "pa.Table":
         """One of captures, tiles, measurements, files, splits and shards."""
@@ -53,12 +69,14 @@ class Version:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        path = self.folder / f"{name}.parquet"
+        path = f"{folder_name(self.number)}/{name}.parquet"
         try:
-            with pq.ParquetFile(path) as file:
+            with self.use(path, pq.ParquetFile) as file:
                 yield file
         except (FileNotFoundError, pa.ArrowInvalid) as error:
-            raise DatasetError(f"{path}: missing or damaged ({error}); restore it") from None
+            raise DatasetError(
+                f"{self.root / path}: missing or damaged ({error}); restore it"
+            ) from None
 
     def own_columns(self, name: str) -> list[str]:
         """The columns of a table that pm-ingest wrote, as against the user's own."""
@@ -74,8 +92,12 @@ class Version:
         return list(map(row_type, *(column.to_pylist() for column in table.columns)))
 
 
+def folder_name(number: int) -> str:
+    return f"versions/v{number:04d}"
+
+
 def version_folder(root: Path, number: int) -> Path:
-    return root / "versions" / f"v{number:04d}"
+    return root / folder_name(number)
 
 
 def version_numbers(root: Path) -> list[int]:
@@ -90,26 +112,43 @@ def is_output_folder(folder: Path, names: Collection[str]) -> bool:
     return OUTPUT_MARKER in names and LOCK not in names
 
 
+def split_pin(dataset: str) -> tuple[str, int | None]:
+    """Take `DATASET@3` or `DATASET@v0003` apart."""
+    pinned = re.fullmatch(r"(.+)@v?(\d+)", dataset)
+    return (pinned[1], int(pinned[2])) if pinned else (dataset, None)
+
+
 def parse_dataset(dataset: str | Path) -> tuple[Path, int | None]:
-    """Take `DATASET@3` or `DATASET@v0003` apart, unless a folder has that very name."""
-    pinned = re.fullmatch(r"(.+)@v?(\d+)", str(dataset))
-    if pinned and not Path(dataset).is_dir():
-        return Path(pinned[1]), int(pinned[2])
-    return Path(dataset), None
+    """The folder and version of `DATASET[@VERSION]`, unless a folder has that very name."""
+    if is_address(dataset):
+        shown = without_addresses(str(dataset))
+        raise UsageError(f"{shown} {NOT_A_FOLDER}. Fetch it with `pm-ingest pull`")
+    name, pinned = split_pin(str(dataset))
+    return (Path(dataset), None) if Path(dataset).is_dir() else (Path(name), pinned)
+
+
+def choose_version(dataset: str, numbers: Sequence[int], wanted: int | None) -> int:
+    """By default, the latest."""
+    if not numbers:
+        raise DatasetError(f"{dataset}: no dataset here. Give the folder that holds versions/")
+    if wanted is not None and wanted not in numbers:
+        known = ", ".join(map(str, numbers))
+        raise DatasetError(f"{dataset}: has no version {wanted}, only {known}")
+    return numbers[-1] if wanted is None else wanted
 
 
 def open_version(dataset: str | Path, number: int | None = None) -> Version:
-    """Open `DATASET[@VERSION]`; by default, the latest."""
+    """Open `DATASET[@VERSION]` in a folder; by default, the latest."""
     root, pinned = parse_dataset(dataset)
-    numbers = version_numbers(root)
-    if not numbers:
-        raise DatasetError(f"{root}: no dataset here. Give the folder that holds versions/")
-    number = next(choice for choice in (number, pinned, numbers[-1]) if choice is not None)
-    if number not in numbers:
-        raise DatasetError(f"{root}: has no version {number}, only {', '.join(map(str, numbers))}")
-    path = version_folder(root, number) / "manifest.json"
+    number = choose_version(str(root), version_numbers(root), pinned if number is None else number)
+    path = version_folder(root, number) / MANIFEST
+    data = path.read_bytes() if path.exists() else b""
+    return Version(root.absolute(), number, parse_manifest(data, str(path)))
+
+
+def parse_manifest(data: bytes, path: str) -> Manifest:
     try:
-        keys = json.loads(path.read_bytes())
+        keys = json.loads(data)
         if keys["format_version"] > FORMAT_VERSION:
             raise DatasetError(
                 f"{path}: format_version {keys['format_version']} is newer than this pm-ingest, "
@@ -117,8 +156,8 @@ def open_version(dataset: str | Path, number: int | None = None) -> Version:
             )
         if keys["format_version"] == 1:
             keys["channel_details"] = format_1.channel_details(keys)
-        return Version(root.absolute(), number, Manifest.model_validate(keys))
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return Manifest.model_validate(keys)
+    except (ValueError, KeyError, TypeError):
         raise DatasetError(f"{path}: missing or damaged; restore it from a backup") from None
 
 
