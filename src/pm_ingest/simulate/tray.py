@@ -94,7 +94,7 @@ def simulate_tray(
 
 
 def _progress(day: float) -> float:
-    """The share of its final severity that a leaf has reached: a logistic curve, cut at its foot."""
+    """The share of its final severity that a leaf has reached: a logistic curve from 0."""
     return max(0, 1.1 / (1 + float(np.exp(0.8 * (5.5 - day)))) - 0.1)
 
 

@@ -1,12 +1,33 @@
-"""Recognise the leaves of a tray's first frame in a later one."""
+"""Recognise the leaves of a tray's first frame in a later one.
 
+Each way in which the tray may have moved is a reading, which pairs the leaves. Its evidence is how
+much better the pairs agree than leaves taken at random would, as a logarithm of the odds.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.trays.leaves import Leaves
+from pm_ingest.imaging.trays.likeness import Tray, misfits, traits_of
+from pm_ingest.imaging.trays.pieces import pieces_of
+
+_TURNS_DEG = (0, -4, 4, -8, 8)
+_MOST_TURN_DEG, _MOST_ZOOM = 15, 1.15
+_ANCHORS, _FITTING_ROUNDS, _READINGS_TRIED = 4, 3, 24
+# Leaves pair within this share of their spacing. A blade's middle moves along it as its tip dies.
+_PAIRED, _SLIDE = 0.45, 0.3
+
+# Evidence: against a leaf with no partner, a half turn, and each spacing of a shift, to a limit.
+_UNPAIRED, _HALF_TURN, _SHIFT, _FURTHEST_SHIFT = 3.0, 1.0, 1.0, 3.0
+# The best reading must lead any that contradicts it by this much, and more for each leaf.
+_LEAD, _LEAD_PER_LEAF = 3.0, 0.25
+_LEAST_EVIDENCE_PER_LEAF = 1.5
+# Two leaves may have changed places if that fits this many times better, and by more than noise.
+_SWAP_MULTIPLE, _SWAP_GAIN = 4, 16
 
 
 @dataclass(frozen=True)
@@ -16,20 +37,124 @@ class Match:
     is_doubtful: bool
 
 
+class _Reading(NamedTuple):
+    evidence: float
+    pairs: dict[int, int]
+    """From the leaves now to the reference's."""
+    turn: float
+
+
 def describe(leaves: Leaves, picture: Array | None = None) -> dict[str, Any]:
-    """What `follow` needs to know of a frame, as JSON values."""
-    centres = [np.argwhere(leaves.labels == k + 1).mean(axis=0) for k in range(len(leaves.places))]
-    return {"places": leaves.places, "centres": [centre.round(1).tolist() for centre in centres]}
+    """What `follow` needs to know of a frame, as JSON values. `picture` is a grey image of it."""
+    pieces = pieces_of(leaves.labels)
+    return {
+        "shape": list(leaves.labels.shape),
+        "leaves": {leaves.places[k - 1]: traits_of(piece, picture) for k, piece in pieces.items()},
+    }
 
 
 def follow(reference: dict[str, Any], now: dict[str, Any]) -> Match:
-    """Match two descriptions of one tray."""
-    if not reference["places"] or not now["places"]:
-        return Match({}, is_doubtful=bool(now["places"]))
-    apart = np.linalg.norm(np.array(now["centres"])[:, None] - reference["centres"], axis=2)
-    places = {
-        now["places"][k]: reference["places"][nearest]
-        for k, nearest in enumerate(apart.argmin(axis=1))
-        if apart[:, nearest].argmin() == k
-    }
-    return Match(places, is_doubtful=len(places) < len(now["places"]))
+    """Match two of `describe`'s descriptions of one tray."""
+    old_places, new_places = list(reference["leaves"]), list(now["leaves"])
+    if not old_places or not new_places:
+        return Match({}, is_doubtful=bool(new_places))
+    if len(old_places) == len(new_places) == 1:
+        return Match({new_places[0]: old_places[0]}, is_doubtful=False)
+    old, new = Tray.of(reference), Tray.of(now)
+    readings = [_refined(old, new, turn, shift) for turn, shift in _likely_moves(old, new)]
+    best = max(readings, key=lambda reading: reading.evidence)
+
+    lead = _LEAD + _LEAD_PER_LEAF * len(best.pairs)
+    has_rival = any(
+        other.evidence > best.evidence - lead and not other.pairs.items() <= best.pairs.items()
+        for other in readings
+    )
+    # With a place left empty, a leaf without one may have moved from there.
+    has_stray = len(best.pairs) < min(len(old_places), len(new_places))
+    is_poor = best.evidence < _LEAST_EVIDENCE_PER_LEAF * len(new_places)
+    places = {new_places[k]: old_places[partner] for k, partner in best.pairs.items()}
+    return Match(places, has_rival or has_stray or is_poor or _has_swap(old, new, best))
+
+
+def _likely_moves(old: Tray, new: Tray) -> Iterator[tuple[float, complex]]:
+    """Turns and shifts that bring one leaf onto another, and the most others near one."""
+    anchors = np.argsort(np.abs(new.centres - new.centres.mean()))[:_ANCHORS]
+    for half_turn in (0, np.pi):
+        moves, nearness = [], []
+        for turn in half_turn + np.radians(_TURNS_DEG):
+            turned = new.centres * np.exp(1j * turn)
+            for shift in (old.centres - turned[anchors, None]).ravel():
+                apart = _apart(old, turned + shift).min(axis=1)
+                moves.append((turn, shift))
+                nearness.append(np.maximum(1 - apart, 0).sum())
+        # Many moves are nearly one. Only the best of those is kept, to leave room for rivals.
+        tried: list[Array] = []
+        for k in np.argsort(nearness)[::-1]:
+            turn, shift = moves[k]
+            partners = _apart(old, new.centres * np.exp(1j * turn) + shift).argmin(axis=1)
+            if not any(np.array_equal(partners, earlier) for earlier in tried):
+                tried.append(partners)
+                yield turn, shift
+            if len(tried) == _READINGS_TRIED:
+                break
+
+
+def _apart(old: Tray, centres: Array) -> Array:
+    """From each of `centres` to each old leaf, in spacings."""
+    steps = (centres[:, None] - old.centres) * np.exp(-1j * old.angles)
+    along = np.maximum(old.spacing, _SLIDE / _PAIRED * old.lengths)
+    apart: Array = np.hypot(steps.real / along, steps.imag / old.spacing)
+    return apart
+
+
+def _refined(old: Tray, new: Tray, turn: float, shift: complex) -> _Reading:
+    """Pair the leaves and fit the move to the pairs, in turn."""
+    spin = np.exp(1j * turn)
+    is_half_turn = spin.real < 0
+    for _ in range(_FITTING_ROUNDS):
+        apart = _apart(old, new.centres * spin + shift)
+        nearest = apart.argmin(axis=1)
+        is_mutual = apart.argmin(axis=0)[nearest] == np.arange(len(nearest))
+        ours = np.flatnonzero(is_mutual & (apart.min(axis=1) < _PAIRED))
+        if not len(ours):
+            return _Reading(-np.inf, {}, turn)
+        theirs = nearest[ours]
+        spin = _spin_between(old, theirs, new, ours, is_half_turn=is_half_turn)
+        shift = (old.centres[theirs] - spin * new.centres[ours]).mean()
+
+    turn = float(np.angle(spin))
+    steps = (new.centres[ours] * spin + shift - old.centres[theirs]) / old.spacing
+    steps *= np.exp(-1j * old.angles[theirs])
+    evidence = sum(m.evidence() for m in misfits(old, theirs, new, ours, turn, steps))
+    moved = abs(old.centres[theirs].mean() - np.sign(spin.real) * new.centres[ours].mean())
+    evidence -= _SHIFT * min(moved / old.spacing, _FURTHEST_SHIFT)
+    evidence -= _UNPAIRED * (len(new.centres) - len(ours)) + (_HALF_TURN if is_half_turn else 0)
+    return _Reading(evidence, dict(zip(ours.tolist(), theirs.tolist(), strict=True)), turn)
+
+
+def _spin_between(old: Tray, theirs: Array, new: Tray, ours: Array, *, is_half_turn: bool) -> Any:
+    """The turn and zoom from our leaves to theirs, as a complex factor."""
+    upright = -1 if is_half_turn else 1
+    to, start = old.centres[theirs], upright * new.centres[ours]
+    to, start = to - to.mean(), start - start.mean()
+    fitted = np.vdot(start, to) / np.vdot(start, start) if len(ours) > 2 else 1
+    turn = np.angle(fitted)
+    are_blades = old.is_long[theirs] & new.is_long[ours]
+    if are_blades.any():  # their directions say more than their middles
+        doubled = np.exp(2j * (old.angles[theirs] - new.angles[ours])[are_blades])
+        turn = np.median(np.angle(doubled)) / 2
+    most = np.radians(_MOST_TURN_DEG)
+    zoom = np.clip(abs(fitted), 1 / _MOST_ZOOM, _MOST_ZOOM)
+    return upright * zoom * np.exp(1j * np.clip(turn, -most, most))
+
+
+def _has_swap(old: Tray, new: Tray, reading: _Reading) -> bool:
+    """Whether two leaves each look far more like the other's partner than their own."""
+    ours, theirs = np.array(list(reading.pairs.items())).T
+    sizes, old_sizes = new.log_sizes[ours], old.log_sizes[theirs]
+    sizes = sizes - np.median(sizes - old_sizes, axis=0)
+    noise = np.maximum(2 * np.median(np.abs(sizes - old_sizes), axis=0), Tray.SIZE_NOISE)
+    costs = (((sizes[:, None] - old_sizes) / noise) ** 2).sum(axis=2)
+    own = np.diag(costs)
+    fits_better = _SWAP_MULTIPLE * costs + _SWAP_GAIN / 2 < own[:, None]
+    return bool((fits_better & fits_better.T).any())

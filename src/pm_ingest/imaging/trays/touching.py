@@ -1,0 +1,107 @@
+"""Part leaves that touch: blades along their length, and discs or broad leaves at their necks."""
+
+import cv2
+import numpy as np
+
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.trays.pieces import Piece, axes_at, typical
+
+# The cores of touching leaves lie deeper than this share of the deepest point.
+_CORE_DEPTH = 0.7
+# Each part must have this share of a lone leaf's area and, where few lie alone, be this round.
+_SMALLEST_PART, _ROUNDNESS = 0.6, 0.85
+
+# In widths of a blade: a run across two of them, the thinnest run that counts, and how much
+# narrower than usual several may be together.
+_TWO_BLADES, _THINNEST_RUN, _NARROWER = 1.75, 0.35, 0.6
+# Blades lie side by side over at least this share of their common length.
+_SIDE_BY_SIDE = 0.25
+_CUTS = 120  # across each piece
+
+
+def part_at_necks(pieces: list[Piece]) -> list[Piece]:
+    """Part discs and broad leaves, but not the leaves of a rosette."""
+    lone = [piece for piece in pieces if piece.is_convex and not piece.is_long]
+    area = typical([piece.area for piece in lone], lone) if lone else 0
+    are_mostly_lone = sum(piece.area for piece in lone) > sum(piece.area for piece in pieces) / 3
+
+    def is_leaf(part: Piece) -> bool:
+        if part.area < _SMALLEST_PART * area or part.is_long or not part.is_convex:
+            return False
+        return are_mostly_lone or np.pi / 4 * part.widest**2 > _ROUNDNESS * part.area
+
+    parted = []
+    for piece in pieces:
+        could_be_two = piece.area > 2 * _SMALLEST_PART * area
+        parts = _around_cores(piece) if could_be_two else [piece]
+        parted += parts if all(map(is_leaf, parts)) else [piece]
+    return parted
+
+
+def _around_cores(piece: Piece) -> list[Piece]:
+    depth = cv2.distanceTransform(np.pad(piece.mask, 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    count, cores = cv2.connectedComponents((depth > _CORE_DEPTH * depth.max()).view(np.uint8))
+    if count < 3:
+        return [piece]
+    _, nearest = cv2.distanceTransformWithLabels((cores == 0).view(np.uint8), cv2.DIST_L2, 5)
+    return piece.parts(nearest)
+
+
+def part_blades(pieces: list[Piece], angle: float) -> list[Piece]:
+    """Part blades that lie side by side at about `angle`."""
+    runs = [_runs_across(piece, angle) for piece in pieces]
+    widths = [float(np.quantile(stop - start, 0.6)) if len(start) else 0 for _, start, stop in runs]
+    # Pieces of several blades must not count for more than single ones.
+    long_enough = max(piece.length for piece in pieces) / 4
+    of_blades = [w for w, piece in zip(widths, pieces, strict=True) if piece.length >= long_enough]
+    width = max(1, sorted(of_blades)[(len(of_blades) - 1) // 2])
+    return [
+        part
+        for piece, its_runs in zip(pieces, runs, strict=True)
+        for part in _part_lengthwise(piece, its_runs, angle, width)
+    ]
+
+
+def _runs_across(piece: Piece, angle: float) -> tuple[Array, Array, Array]:
+    """Where evenly spaced cuts meet it: how far along each run is, and its two ends across."""
+    axes = axes_at(angle)
+    outline = (piece.outline[:, 0] - (piece.left, piece.top)) @ axes
+    first, size = outline.min(axis=0) - 2, np.ptp(outline, axis=0) + 5
+    step = size[0] / _CUTS
+    from_cuts = np.column_stack([axes[:, 1], step * axes[:, 0], axes @ first])
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    cuts = cv2.warpAffine(piece.mask, from_cuts, (int(size[1]), _CUTS), flags=flags)
+    cut, ends = np.nonzero(cuts[:, 1:] != cuts[:, :-1])
+    ends = ends + first[1] + 0.5
+    return first[0] + step * cut[::2], ends[::2], ends[1::2]
+
+
+def _part_lengthwise(
+    piece: Piece, runs: tuple[Array, Array, Array], angle: float, width: float
+) -> list[Piece]:
+    is_thick = runs[2] - runs[1] > _THINNEST_RUN * width
+    along, start, stop = (values[is_thick] for values in runs)
+    if not len(along):
+        return [piece]
+    blades = np.maximum(1, (stop - start) / width + 2 - _TWO_BLADES).astype(int)
+    cuts, cut_of = np.unique(along, return_inverse=True)
+    counts = np.bincount(cut_of, blades).astype(int)
+    counts[np.bincount(cut_of, stop - start) < (counts - _NARROWER) * width] = 1
+    count = int(np.sort(counts)[int((1 - _SIDE_BY_SIDE) * len(counts))])
+    if count < 2:
+        return [piece]
+
+    # The borders are known on the cuts that meet every blade, and run straight between those.
+    borders = []
+    for cut in np.flatnonzero(counts == count):
+        its_runs = np.flatnonzero(cut_of == cut)
+        edges = [np.linspace(start[run], stop[run], blades[run] + 1) for run in its_runs]
+        starts = np.concatenate([of_run[:-1] for of_run in edges])
+        stops = np.concatenate([of_run[1:] for of_run in edges])
+        borders.append((stops[:-1] + starts[1:]) / 2)
+    rows, cols = np.nonzero(piece.mask)
+    x, y = (np.column_stack([cols, rows]) @ axes_at(angle)).T
+    labels = np.zeros(piece.mask.shape, np.uint16)
+    known = cuts[counts == count]
+    labels[rows, cols] = 1 + sum(y > np.interp(x, known, border) for border in np.array(borders).T)
+    return piece.parts(labels)
