@@ -72,6 +72,13 @@ class Piece:
         return np.concatenate(cv2.findContours(self.mask, mode, method, offset=offset)[0])
 
     @cached_property
+    def ends(self) -> Array:
+        """The first and the last point along its long axis."""
+        along = self.outline[:, 0] @ heading(self.angle)
+        ends: Array = self.outline[[along.argmin(), along.argmax()], 0]
+        return ends
+
+    @cached_property
     def widest(self) -> float:
         return widest_of(self.outline)
 

@@ -12,16 +12,19 @@ _WORKING_SIDE = 750
 _SMALLEST_PX = 12
 # A piece is a living leaf if this share of it is green.
 _GREEN_SHARE = 0.15
-# Anything else must have about the living leaves' width, and some of their length.
-_DEAD_WIDTHS, _DEAD_LENGTH = (0.4, 1.6), 0.3
-# Paper and plastic are smooth over this share of their inside.
-_SMOOTH_SHARE = 0.6
+# Anything else must have about the living leaves' width and length.
+_DEAD_WIDTHS, _DEAD_LENGTHS = (0.4, 1.6), (0.3, 2.0)
+# Labels and rulers fill this share of their box, and paper is smooth over this share of its inside.
+_RECTANGLE_SHARE, _SMOOTH_SHARE = 0.88, 0.6
+# A loose tip lies within this many widths of its blade, and bends from it by less than this sine.
+_TIP_GAP, _TIP_BEND = 2, 0.6
 # Bays in a blade's margin up to this many widths long are lesions.
 _LONGEST_BAY = 1.5
 # So are holes up to this share of the square of the leaves' width.
 _LARGEST_HOLE = 0.15
-# What fills this share of the circle around it is a punched disc, which has no bays.
-_DISC_SHARE = 0.8
+# What fills this share of the circle around it is a punched disc. That has no bays, and no spurs
+# of glare thinner than this share of its width.
+_DISC_SHARE, _SPUR = 0.8, 0.4
 
 
 def find_tissue(rgb: Array) -> Array:
@@ -33,10 +36,7 @@ def find_tissue(rgb: Array) -> Array:
     tissue = np.zeros(small.shape[:2], np.uint8)
     colours = judge_colours(small)
     if colours is not None:
-        # The blur around a leaf is unlike the backdrop too, and is taken off again.
-        either = cv2.medianBlur(colours.green | colours.foreign, 3)
-        candidates = cv2.medianBlur(colours.green | cv2.erode(either, disc(1)), 3)
-        leaves = _leaves_among(connected_pieces(candidates, _SMALLEST_PX), colours)
+        leaves = _leaves_among(connected_pieces(_candidates(colours), _SMALLEST_PX), colours)
         width = typical([leaf.width for leaf in leaves], leaves) if leaves else 0
         for leaf in leaves:
             tissue[leaf.window] |= _with_lesions(leaf, width)
@@ -44,53 +44,97 @@ def find_tissue(rgb: Array) -> Array:
     return cv2.threshold(smoothed, 127, 1, cv2.THRESH_BINARY, dst=smoothed)[1]
 
 
+def _candidates(colours: TissueColours) -> Array:
+    """What is green or foreign. The blur around a leaf is foreign too, and is taken off again."""
+    either = cv2.medianBlur(colours.green | colours.foreign, 3)
+    thin_tips = either > cv2.morphologyEx(either, cv2.MORPH_OPEN, disc(2))
+    return cv2.medianBlur(colours.green | cv2.erode(either, disc(1)) | thin_tips, 3)
+
+
 def _leaves_among(pieces: list[Piece], colours: TissueColours) -> list[Piece]:
     """The green pieces, and those others that are dead leaves and not labels, rulers or glare."""
-    living = [piece for piece in pieces if _share(colours.green, piece) > _GREEN_SHARE]
+    living = [piece for piece in pieces if _share(colours.lush, piece) > _GREEN_SHARE]
     if not living:
         return []
     width = typical([piece.width for piece in living], living)
     length = typical([piece.length for piece in living], living)
-    smooth = cv2.resize(colours.smooth, colours.green.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    are_blades = typical([piece.is_long for piece in living], living)
+    are_segments = typical([_is_rectangle(piece) for piece in living], living)
 
-    def is_dead_leaf(piece: Piece) -> bool:
-        if not _DEAD_WIDTHS[0] < piece.width / width < _DEAD_WIDTHS[1]:
-            return False
+    def is_ailing_leaf(piece: Piece) -> bool:
+        is_yellow = _share(colours.green, piece) > _GREEN_SHARE
+        is_shaped = (
+            _DEAD_WIDTHS[0] < piece.width / width < _DEAD_WIDTHS[1]
+            and _DEAD_LENGTHS[0] < piece.length / length < _DEAD_LENGTHS[1]
+            and (piece.is_long if are_blades else piece.is_convex)
+        )
+        if not _is_rectangle(piece):
+            return is_yellow or is_shaped
         inside = Piece(cv2.erode(piece.mask, disc(2), borderValue=(0,)), piece.left, piece.top)
-        is_shaped = piece.is_long if length > 3 * width else piece.is_convex
-        is_shaped &= piece.length > _DEAD_LENGTH * length
-        return is_shaped and _share(smooth, inside) < _SMOOTH_SHARE
+        is_paper = _share(colours.smooth, inside) > _SMOOTH_SHARE
+        return is_shaped and (is_yellow or (bool(are_segments) and not is_paper))
 
     alive = set(living)
-    return [piece for piece in pieces if piece in alive or is_dead_leaf(piece)]
+    leaves = [piece for piece in pieces if piece in alive or is_ailing_leaf(piece)]
+    slivers = [piece for piece in pieces if piece.is_long and piece.width < width]
+    return leaves + _tips_among([piece for piece in slivers if piece not in leaves], leaves, width)
+
+
+def _tips_among(slivers: list[Piece], leaves: list[Piece], width: float) -> list[Piece]:
+    """The slivers that carry on from a blade's end: a dead tip may be too thin to see in places."""
+    blades = [leaf for leaf in leaves if leaf.is_long]
+
+    def carries_on(sliver: Piece, blade: Piece) -> bool:
+        gap = np.linalg.norm(sliver.ends[:, None] - blade.ends, axis=2).min()
+        return bool(gap < _TIP_GAP * width and abs(np.sin(sliver.angle - blade.angle)) < _TIP_BEND)
+
+    return [sliver for sliver in slivers if any(carries_on(sliver, blade) for blade in blades)]
 
 
 def _share(mask: Array, piece: Piece) -> float:
     return cv2.mean(mask[piece.window], piece.mask)[0]
 
 
+def _is_rectangle(piece: Piece) -> bool:
+    _, (length, width), _ = cv2.minAreaRect(piece.outline)
+    return cv2.contourArea(piece.outline) > _RECTANGLE_SHARE * length * width
+
+
 def _with_lesions(leaf: Piece, width: float) -> Array:
     """Its mask, with the bays and holes filled where lesions have the backdrop's colour."""
-    mask = leaf.mask
-    if leaf.is_convex and not leaf.is_long:
-        hull = cv2.convexHull(leaf.outline) - (leaf.left, leaf.top)
-        _, radius = cv2.minEnclosingCircle(hull)
-        if cv2.contourArea(hull) > _DISC_SHARE * np.pi * radius**2:
-            return cv2.fillConvexPoly(mask.copy(), hull, (1,))
-    if leaf.is_long:
-        reach = max(1, round(_LONGEST_BAY * min(width, leaf.width) / 2))
-        end = np.round(reach * heading(leaf.angle)).astype(int)
-        x, y = np.abs(end).tolist()
-        line = np.zeros((2 * y + 1, 2 * x + 1), np.uint8)
-        cv2.line(line, ((x, y) - end).tolist(), ((x, y) + end).tolist(), (1,))
-        line |= line[::-1, ::-1]
-        padded = cv2.copyMakeBorder(mask, y, y, x, x, cv2.BORDER_CONSTANT)
-        closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, line)
-        mask = closed[y : y + mask.shape[0], x : x + mask.shape[1]]
+    if not leaf.is_long and leaf.is_convex and (punched := _as_disc(leaf)) is not None:
+        return punched
+    mask = _closed_lengthwise(leaf, min(width, leaf.width)) if leaf.is_long else leaf.mask
     outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     holes = [
         outline
         for outline, parent in zip(outlines, nesting[0, :, 3], strict=True)
         if parent >= 0 and cv2.contourArea(outline) < _LARGEST_HOLE * width**2
     ]
-    return mask | cv2.drawContours(np.zeros_like(mask), holes, -1, (1,), cv2.FILLED)
+    filled: Array = mask | cv2.drawContours(np.zeros_like(mask), holes, -1, (1,), cv2.FILLED)
+    return filled
+
+
+def _as_disc(leaf: Piece) -> Array | None:
+    """Its mask as a punched disc, or None if it is not one."""
+    solid = cv2.fillPoly(np.zeros_like(leaf.mask), [leaf.outline - (leaf.left, leaf.top)], (1,))
+    radius = _SPUR * leaf.widest / 2
+    core = cv2.distanceTransform(np.pad(solid, 1), cv2.DIST_L2, 5)[1:-1, 1:-1] > radius
+    body = solid & (cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5) < radius + 1)
+    if not body.any():
+        return None
+    hull = cv2.convexHull(cv2.findNonZero(body))
+    if cv2.contourArea(hull) < _DISC_SHARE * np.pi * cv2.minEnclosingCircle(hull)[1] ** 2:
+        return None
+    return cv2.fillConvexPoly(body, hull, (1,))
+
+
+def _closed_lengthwise(blade: Piece, width: float) -> Array:
+    reach = max(1, round(_LONGEST_BAY * width / 2))
+    dx, dy = np.round(reach * heading(blade.angle)).astype(int).tolist()
+    x, y = abs(dx), abs(dy)
+    line = np.zeros((2 * y + 1, 2 * x + 1), np.uint8)
+    cv2.line(line, (x, y), (x + dx, y + dy), (1,))
+    padded = cv2.copyMakeBorder(blade.mask, y, y, x, x, cv2.BORDER_CONSTANT)
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, line | line[::-1, ::-1])
+    return closed[y : y + blade.mask.shape[0], x : x + blade.mask.shape[1]]

@@ -20,12 +20,12 @@ _GREY = 128
 
 _GREENEST_SHARE, _BACKDROP_SHARE = 0.005, 0.4
 _LEAST_CONTRAST = 0.12 * _STEP
-# Green, and the faintest trace of it, lie this far along the way from the backdrop to the greenest tissue.
+# Green, and its faintest trace, lie this far on the way from the backdrop to the greenest tissue.
 _GREEN_CUT, _FAINT_CUT = 0.45, 0.05
 # What is this much brighter or darker than that tissue counts ever less as green.
 _SHADE_RANGE = 0.6 * _STEP
-# Dead tissue is at most this much redder than that tissue.
-_REDDEST = 1.3 * _STEP
+# Yellow is this much redder than that tissue, and dead tissue at most this much.
+_YELLOW, _REDDEST = 0.35 * _STEP, 1.3 * _STEP
 
 # The backdrop's colours are counted in bins of brightness and of two tints.
 _BINS, _SHADE_BIN, _TINT_BIN = 86, 6, 3
@@ -39,10 +39,13 @@ class TissueColours(NamedTuple):
     """uint8 0/1 masks."""
 
     green: Array
+    """Green or yellow."""
+    lush: Array
+    """Green, and not yellow."""
     foreign: Array
     """Unlike any backdrop, and of a colour that a leaf can take."""
     smooth: Array
-    """As even as the backdrop; at a coarser scale than the others."""
+    """As even as the backdrop."""
 
 
 def judge_colours(rgb: Array) -> TissueColours | None:
@@ -76,7 +79,12 @@ def judge_colours(rgb: Array) -> TissueColours | None:
     backdrop[is_island & (coarse > low + _FAINT_CUT * (_GREY - low))] = 0
     is_foreign = _is_unlike(planes, [plane[backdrop > 0] for plane in small])
     is_foreign &= (tints[1] > leaf[2] - _REDDEST) & (tints[0] > _quantile(small[1], 0.5, backdrop))
-    return TissueColours(is_green, is_foreign.view(np.uint8), smooth)
+    return TissueColours(
+        green=is_green,
+        lush=is_green & (tints[1] > leaf[2] - _YELLOW),
+        foreign=is_foreign.view(np.uint8),
+        smooth=cv2.resize(smooth, green.shape[::-1], interpolation=cv2.INTER_NEAREST),
+    )
 
 
 def _halved(plane: Array) -> Array:
