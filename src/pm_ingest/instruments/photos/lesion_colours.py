@@ -30,6 +30,9 @@ _CLEAN = 0.5  # tissue between colonies is dusted too; a standard must whiten le
 _SAMPLED_PIXELS = 20_000
 _DARK_NOISE = 16  # added before taking logarithms, so that nearly black pixels have no colour
 _ORDINARY_GREEN = (80, 115, 50)
+# Under a red cast, living leaves are still this much less red than what they lie on.
+_GREENER_THAN_BACKDROP = 0.15
+_REDDEST_GREEN, _MOST_BRIGHTENING = 0.85, 4
 
 
 def lesion_scores(tissue: Array, standards: Array, *, is_glossy: bool) -> Array:
@@ -71,15 +74,37 @@ def _departures(colours: Array, healthy: Array, is_glossy: bool) -> tuple[Array,
 
 def healthy_colour(tissue: Array, *, is_glossy: bool) -> Array:
     """The typical colour of the tissue that resembles the greenest, however little is left."""
-    tissue = tissue[:: max(1, len(tissue) // _SAMPLED_PIXELS)]
-    redness = _redness(tissue)
-    greenest = np.median(tissue[redness <= np.quantile(redness, _GREENEST_SHARE)], axis=0)
+    tissue = _sample(tissue)
+    greenest = _greenest(tissue)
     if greenest[1] <= greenest[0]:
         return np.array(_ORDINARY_GREEN, np.float32)  # nothing green is left
     browning, whitening = _departures(tissue, greenest, is_glossy)
     scores = np.maximum(browning, whitening / _CLEAN)
     healthy: Array = np.median(tissue[scores <= max(1, scores.min())], axis=0)
     return healthy
+
+
+def in_ordinary_light(tissue: Array, backdrop: Array) -> Array:
+    """A plate's colours without the dimness or the red cast of an imaging box's lamps."""
+    greenest = _greenest(_sample(tissue))
+    red, green, _ = np.maximum(greenest, 1)
+    around = np.median(_redness(_sample(backdrop))) if len(backdrop) else -np.inf
+    if green <= red and _redness(greenest) > around - _GREENER_THAN_BACKDROP:
+        return tissue  # it is the leaves that are brown, and not the light
+    exposure = np.clip(_ORDINARY_GREEN[1] / green, 1, _MOST_BRIGHTENING)
+    gains = exposure * np.array([min(1, _REDDEST_GREEN * green / red), 1, 1])
+    balanced: Array = tissue * gains.astype(np.float32)
+    return balanced
+
+
+def _sample(colours: Array) -> Array:
+    return colours[:: max(1, len(colours) // _SAMPLED_PIXELS)]
+
+
+def _greenest(tissue: Array) -> Array:
+    redness = _redness(tissue)
+    greenest: Array = np.median(tissue[redness <= np.quantile(redness, _GREENEST_SHARE)], axis=0)
+    return greenest
 
 
 def _redness(colours: Array) -> Array:

@@ -7,7 +7,11 @@ import numpy as np
 
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, Array
 from pm_ingest.imaging.rgb import disc, local_mean, require_rgb
-from pm_ingest.instruments.photos.lesion_colours import healthy_colour, lesion_scores
+from pm_ingest.instruments.photos.lesion_colours import (
+    healthy_colour,
+    in_ordinary_light,
+    lesion_scores,
+)
 
 DEFAULT_THRESHOLD = 1.0
 
@@ -16,6 +20,8 @@ _THINNEST_LESION = 0.008
 # Grass blades are matt. One has this many times the area of a square of its width, or is a cut
 # segment: somewhat shorter, but filling this share of its box.
 _BLADE_AREA, _SEGMENT_AREA, _SEGMENT_FILL = 4.5, 2.5, 0.85
+# On a plate, no leaf has this share of all the tissue.
+_LARGEST_ON_PLATE = 0.4
 
 # Larger leaves are shrunk to this area, which still resolves a pustule of 0.005% of the leaf.
 _LEAF_PIXELS = 200_000
@@ -64,6 +70,8 @@ def find_lesions(
     width = 2 * float(cv2.distanceTransform(np.pad(inner, 1), cv2.DIST_L2, 3).max())
     is_glossy = not _is_blade(inner, width)
     if standards is None:
+        if not is_glossy and _is_plate(leaf):
+            tissue = in_ordinary_light(tissue, colours[::4, ::4][leaf[::4, ::4] == 0])
         standards = healthy_colour(tissue, is_glossy=is_glossy)[None]
     scores = lesion_scores(tissue, standards, is_glossy=is_glossy)
     found = (_spread_to_margin(scores, inner) > threshold).astype(np.uint8)
@@ -84,6 +92,12 @@ def _spread_to_margin(values: Array, inner: Array) -> Array:
     picture = np.zeros(inner.shape, np.float32)
     picture[inner > 0] = values
     return np.where(inner > 0, picture, local_mean(picture, inner.astype(np.float32), 7))
+
+
+def _is_plate(leaf: Array) -> bool:
+    outlines, _ = cv2.findContours(leaf, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = max(map(cv2.contourArea, outlines), default=np.inf)
+    return largest < _LARGEST_ON_PLATE * cv2.countNonZero(leaf)
 
 
 def _is_blade(leaf: Array, width: float) -> bool:
