@@ -10,15 +10,15 @@ from pm_ingest.config.options import (
     ASSIGNMENT,
     RUN,
     Pairs,
-    Settings,
     option,
 )
+from pm_ingest.config.trays import TraySettings
 
 ScaleName = Literal["three-level", "gbt-17980"]
 SeverityUnit = Literal["percent", "fraction", "grade", "rating"]
 
 
-class SheetSettings(Settings):
+class SheetSettings(TraySettings):
     """How scores are read, and turned into labels."""
 
     sheet: Annotated[Path | None, RUN] = option(

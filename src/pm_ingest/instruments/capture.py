@@ -108,6 +108,9 @@ class Capture:
     """Seconds, by the camera's clock."""
     facts: dict[str, Any] = field(default_factory=dict)
     """Small JSON values for `Adapter.review`."""
+    narrow: "Callable[[Capture, Window], None] | None" = None
+    """Where frames are cut: given one leaf's capture and its window in this one, give it its own
+    `measure`. Without this, a leaf's size and the means of its channels are measured."""
 
 
 @dataclass

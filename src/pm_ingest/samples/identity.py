@@ -21,6 +21,12 @@ class Identity:
 
     is_named: bool = False
     """Whether the user's pattern or sheet gave the sample id, so that it is no guess."""
+    frame: "Identity | None" = None
+    """The frame that it was cut out of."""
+    place: str | None = None
+    """Its place in that frame."""
+    other_names: tuple[str, ...] = ()
+    """What the instrument's tables call such a leaf."""
 
     @property
     def folder(self) -> str:

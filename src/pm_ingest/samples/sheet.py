@@ -11,13 +11,17 @@ from pm_ingest.formats.cells import Formula, Table
 from pm_ingest.formats.tables import read_tables
 from pm_ingest.samples import sheet_questions as questions
 from pm_ingest.samples.days import is_day
+from pm_ingest.samples.plate_maps import NAME, plate_map_rows
+from pm_ingest.samples.sheet_headings import heading_key, tidy
 from pm_ingest.samples.sheet_roles import (
+    KEY_ROLES,
     NO_COLUMN,
     ROLES,
     Layout,
     columns_headed,
     find_layout,
     matches,
+    with_place_roles,
 )
 from pm_ingest.samples.sheet_rows import RowReader, SheetRow
 from pm_ingest.samples.sheet_scores import read_scores, unit_shown_by
@@ -60,12 +64,35 @@ def read_sheet(path: Path, settings: SheetSettings) -> Sheet:
     try:
         tables = read_tables(data, settings.encoding)
         chosen = [table.filled(across=True) for table in _chosen(tables, settings.worksheet)]
-        layouts = _layouts(chosen, settings.sheet_columns, settings.across)
+        given = settings.sheet_columns
+        if settings.cuts_frames:
+            given = with_place_roles(given, chosen)
+            if not settings.sheet_columns and not any(_is_list(table, given) for table in chosen):
+                return _as_plate_maps(sheet, chosen, settings)
+        layouts = _layouts(chosen, given, settings)
         for layout in layouts:
             _add(sheet, layout, settings, name_worksheet=len(tables) > 1)
         _read_scores(sheet, settings.severity_unit or _unit_in_headings(layouts))
     except BadFile as error:
         raise IngestError(f"{path}: {error.reason}") from None
+    return sheet
+
+
+def _is_list(table: Table, given: dict[str, str]) -> bool:
+    """The word `Tray` or `Plate` may stand over a plate map too."""
+    layout = find_layout(table, given, has_places=True)
+    if layout and layout.named.keys().isdisjoint((*KEY_ROLES, "place")):
+        return not all(name == "tray" or name.isdecimal() for name in layout.names)
+    return layout is not None or any(
+        heading_key(tidy(cell)) == "severity" for row in table.rows for cell in row
+    )
+
+
+def _as_plate_maps(sheet: Sheet, tables: list[Table], settings: SheetSettings) -> Sheet:
+    grid = settings.leaves if isinstance(settings.leaves, tuple) else None
+    for table in tables:
+        sheet.rows += plate_map_rows(table, grid, by_number=not grid and not settings.layout)
+    sheet.columns = [NAME]
     return sheet
 
 
@@ -80,8 +107,9 @@ def _chosen(tables: list[Table], worksheet: str | None) -> list[Table]:
     return chosen
 
 
-def _layouts(tables: list[Table], given: dict[str, str], across: str | None) -> list[Layout]:
-    layouts = [layout for table in tables if (layout := find_layout(table, given))]
+def _layouts(tables: list[Table], given: dict[str, str], settings: SheetSettings) -> list[Layout]:
+    found = (find_layout(table, given, has_places=settings.cuts_frames) for table in tables)
+    layouts, across = list(filter(None, found)), settings.across
     if not layouts:
         raise questions.ask_for_key(tables, given)
     for role, patterns in given.items():
@@ -91,10 +119,10 @@ def _layouts(tables: list[Table], given: dict[str, str], across: str | None) -> 
                 raise questions.ask_for_heading(role, pattern, layouts[0], given)
     has_scores = any(layout.scores or "label" in layout.named for layout in layouts)
     for layout in layouts:
-        could_have_scores = any(name not in ROLES for name in layout.named)
+        could_have_scores = any(name not in (*ROLES, *layout.place_keys) for name in layout.named)
         if could_have_scores and not has_scores and given.keys().isdisjoint(("severity", "label")):
             if across and (evident := questions.evident_scores(layout)):
-                return _layouts(tables, given | {"severity": evident}, across)
+                return _layouts(tables, given | {"severity": evident}, settings)
             raise questions.ask_for_scores(layout, given)
         if len(layout.scores) > 1 and not across:
             raise questions.ask_across(layout, given)

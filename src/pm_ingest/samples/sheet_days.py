@@ -60,9 +60,7 @@ class DayMatcher:
 
 def _day_columns(sheet: Sheet) -> list[str]:
     """Those headed as days, or else those whose days tell one leaf's rows apart."""
-    if headed := [
-        name for name in sheet.own_columns if _DAY_HEADING.fullmatch(_heading_words(name))
-    ]:
+    if headed := list(filter(is_day_heading, sheet.own_columns)):
         return headed
     seen: dict[tuple[str, Value], set[Value]] = defaultdict(set)
     for row in sheet.rows:
@@ -73,12 +71,13 @@ def _day_columns(sheet: Sheet) -> list[str]:
     return [name for name, values in varying.items() if all(is_day(str(v)) for v in values)]
 
 
-def _heading_words(heading: str) -> str:
-    return re.sub(r"[\W_]+", " ", heading.replace(".", "")).strip()
+def is_day_heading(heading: str) -> bool:
+    return bool(_DAY_HEADING.fullmatch(re.sub(r"[\W_]+", " ", heading.replace(".", "")).strip()))
 
 
 def _days_of(capture: Identity, in_pattern: list[str]) -> list[str]:
     """The names that may say when a capture was taken. A leaf called D3 is not day 3."""
+    capture = capture.frame or capture
     if in_pattern:
         return [str(capture.values[name]) for name in in_pattern if name in capture.values]
     *folders, name = capture.capture_id.split("/")

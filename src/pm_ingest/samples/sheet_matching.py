@@ -1,15 +1,15 @@
 """Which rows of the sample sheet speak of which captures."""
 
-import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pm_ingest.errors import IngestError, did_you_mean, some_of
 from pm_ingest.samples.days import moments
 from pm_ingest.samples.identity import Identity, Value, loose_key
 from pm_ingest.samples.sheet import Sheet
 from pm_ingest.samples.sheet_days import DayMatcher
+from pm_ingest.samples.sheet_index import Finder, finder_of
 from pm_ingest.samples.sheet_questions import encoding_hint, option_text
 from pm_ingest.samples.sheet_roles import KEY_ROLES
 from pm_ingest.samples.sheet_rows import SheetRow
@@ -18,64 +18,29 @@ from pm_ingest.store.records import Notice
 _NEAREST_SPELLINGS = 25  # each takes a search through all names
 
 
-class _Index:
-    """Captures by name. A kind of name is tried only if the ones before it found nothing."""
-
-    def __init__(self, kinds: Sequence[Iterable[tuple[str, Identity]]]) -> None:
-        self._exact: list[dict[str, dict[str, Identity]]] = []
-        self._loose: list[dict[str, list[str]]] = []
-        for names in kinds:
-            exact: dict[str, dict[str, Identity]] = defaultdict(dict)
-            loose: dict[str, list[str]] = defaultdict(list)
-            for name, capture in names:
-                exact[name][capture.capture_id] = capture
-            for name in exact:
-                loose[loose_key(name)].append(name)
-            self._exact.append(exact)
-            self._loose.append(loose)
-
-    def find(self, name: str) -> list[Identity]:
-        for exact, loose in zip(self._exact, self._loose, strict=True):
-            spellings = loose.get(loose_key(name), [])
-            if len({spelling.casefold() for spelling in spellings}) > 1:
-                if name not in exact:
-                    raise IngestError(
-                        f"{name!r} could be {' or '.join(spellings)}; write it as text"
-                    )
-                spellings = [name]
-            if spellings:
-                return [capture for known in spellings for capture in exact[known].values()]
-        return []
-
-
-def _index(captures: Sequence[Identity], key: str) -> _Index:
-    last_parts = ((posixpath.basename(c.capture_id), c) for c in captures)
-    ids = ((c.capture_id, c) for c in captures)
-    if key == "sample":
-        return _Index([((c.sample_id, c) for c in captures), ids, last_parts])
-    paths = [(path, c) for c in captures for path in c.file_paths]
-    names = [(posixpath.basename(path), c) for path, c in paths]
-    stems = ((posixpath.splitext(name)[0], c) for name, c in paths + names)
-    return _Index([ids, paths, last_parts, names, stems])
-
-
 def apply_sheet(
-    captures: Sequence[Identity], sheet: Sheet, pattern_columns: list[str], left_out: Sequence[str]
+    captures: Sequence[Identity],
+    sheet: Sheet,
+    pattern_columns: list[str],
+    left_out: Sequence[str],
+    finder: Callable[[Sequence[Identity], str], Finder] = finder_of,
 ) -> list[Notice]:
     """Give each capture its rows' values. `left_out` holds the excluded paths and ids."""
-    indexes = {key: _index(captures, key) for key in sheet.columns if key in KEY_ROLES}
+    finders = {key: finder(captures, key) for key in sheet.columns if key in KEY_ROLES}
     days = DayMatcher(sheet, captures, pattern_columns)
     shared = [name for name in pattern_columns if name in sheet.own_columns]
     excluded = _names_within(left_out)
     said: dict[str, dict[str, tuple[Value, SheetRow]]] = defaultdict(dict)
     unmatched_rows = []
+    places = _places_by_tray(captures, left_out)
     for row in sheet.rows:
         key = _key_of(row)
         keys = [key, *shared] if key == "sample" or row.headings else [key]
         try:
-            named = indexes[key].find(_name_in(row)) if key in row.values else []
+            named = finders[key](_name_in(row)) if key in row.values else []
             named = [c for c in named if _agrees(c, row, set(keys[1:]) - set(days.columns))]
             reached = days.on_its_day(row, named)
+            _require_one_leaf(row, reached, places)
             _require_one_folder(sheet, row, reached, days)
             for capture in reached:
                 _merge(said[capture.capture_id], row, keys, capture)
@@ -118,6 +83,34 @@ def _agrees(capture: Identity, row: SheetRow, columns: Iterable[str]) -> bool:
         for name in columns
         if name in row.values
     )
+
+
+def _places_by_tray(captures: Sequence[Identity], left_out: Sequence[str]) -> dict[str, set[str]]:
+    """The places that hold a leaf on any day, though it may be left out."""
+    trays = {c.frame.capture_id: c.frame.sample_id for c in captures if c.frame}
+    places = defaultdict(set)
+    for name in (*(capture.capture_id for capture in captures), *left_out) if trays else ():
+        frame, _, place = name.rpartition("/")
+        if frame in trays:
+            places[trays[frame]].add(place)
+    return places
+
+
+def _require_one_leaf(
+    row: SheetRow, reached: list[Identity], places: Mapping[str, set[str]]
+) -> None:
+    trays = sorted({capture.frame.sample_id for capture in reached if capture.frame})
+    is_score = not row.values.keys().isdisjoint(("severity", "label"))
+    if is_score and len(trays) > 1 and "/" not in _name_in(row).lstrip("/"):
+        raise IngestError(
+            f"its score would reach a leaf in each of {some_of(trays)}; add a `tray` column"
+        )
+    for tray in trays:
+        if row.map_size not in (None, len(places[tray])):
+            raise IngestError(
+                f"as a plate map it has {row.map_size} names, but {tray} has {len(places[tray])} "
+                "leaves. Give the tray's grid, as in --leaves 4x5, or `tray` and `place` columns"
+            )
 
 
 def _require_one_folder(
@@ -191,7 +184,7 @@ def _mismatch_notices(
 
     found: Mapping[tuple[str, str], list[str]] = {
         ("unmatched_rows", f"Rows of {sheet.path.name} that match no capture{garbled}"): [
-            f"{row.place}: {name or 'no id'}{row_hint(index, name)}"
+            f"{row.place}: {name.lstrip('/') or 'no id'}{row_hint(index, name)}"
             for index, (row, name) in enumerate(zip(unknown, written, strict=True))
         ],
         ("unmatched_days", f"Scores in {sheet.path.name} whose leaf has no capture that day"): [

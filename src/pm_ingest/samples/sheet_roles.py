@@ -13,6 +13,7 @@ from pm_ingest.samples.sheet_headings import Block, Column, find_block, heading_
 
 KEY_ROLES = ("capture", "sample")
 NO_COLUMN = "none"
+_MOST_TOP_ROWS = 20
 
 # In lower case, letters and digits only. Earlier spellings win.
 _SPELLINGS = {
@@ -32,6 +33,27 @@ _LAST_RESORTS = {
     "label": ("病级 病害等级 病情等级 发病等级 病害级别 病情级别 等级 级别", ("severity", "label")),
 }
 ROLES = tuple(_SPELLINGS)
+# Where frames are cut, these name a leaf together. Elsewhere they are the user's own columns.
+_PLACE_SPELLINGS = {
+    "tray": "tray trayid trayname trayno traynumber plate plateid platename plateno dish 托盘 "
+    "托盘编号 培养皿",
+    "place": "place placeid position pos well 位置 孔位 leaf leafno leafnumber segment 叶位",
+}
+
+
+def with_place_roles(given: Mapping[str, str], tables: list[Table]) -> dict[str, str]:
+    """`given`, with the headings of a tray and a place, and of a frame, that the sheet has."""
+    cells = {tidy(cell) for table in tables for row in table.rows[:_MOST_TOP_ROWS] for cell in row}
+    taken = {heading_key(heading) for heading in given.values()}
+    headings = {key: cell for cell in cells if (key := heading_key(cell)) not in taken}
+    spellings = dict(_PLACE_SPELLINGS)
+    if headings.keys().isdisjoint(_SPELLINGS["capture"].split()):
+        spellings["capture"] = "frame frameid image photo"
+    found = {
+        role: next((headings[word] for word in words.split() if word in headings), None)
+        for role, words in spellings.items()
+    }
+    return {role: heading for role, heading in found.items() if heading} | dict(given)
 
 
 @dataclass
@@ -43,6 +65,8 @@ class Layout:
     """The severity columns."""
     named: dict[str, Column]
     """All others, by role or by their own heading in lower case."""
+    place_keys: tuple[str, ...] = ()
+    """Those of `named` that say where in which tray a leaf lies."""
 
     @property
     def names(self) -> list[str]:
@@ -71,13 +95,17 @@ def _headed(pattern: str, columns: list[Column]) -> list[Column]:
     )
 
 
-def find_layout(table: Table, given: Mapping[str, str]) -> Layout | None:
+def find_layout(
+    table: Table, given: Mapping[str, str], *, has_places: bool = False
+) -> Layout | None:
     """None if the worksheet has no column that names samples or captures."""
-    block = find_block(table, lambda headings: _rank(headings, given))
+    place_keys = tuple(_PLACE_SPELLINGS) if has_places else ()
+    keys = (*KEY_ROLES, *place_keys)
+    block = find_block(table, lambda headings: _rank(headings, given, keys))
     if block is None:
         return None
     roles = _roles(block.columns, given)
-    if roles.keys().isdisjoint(KEY_ROLES):
+    if roles.keys().isdisjoint(keys):
         return None
     scores = roles.pop("severity", [])
     if scores and "severity" not in given and table.delimiter != ",":
@@ -93,15 +121,15 @@ def find_layout(table: Table, given: Mapping[str, str]) -> Layout | None:
             raise BadFile(f"has two columns for {role!r}, headed {headings}; {remedy}")
     named = {role: column for role, (column,) in roles.items()}
     others = [c for c in block.columns if c.heading and c not in (*scores, *named.values())]
-    return Layout(block, scores, named | _own_names(others, set(named)))
+    return Layout(block, scores, named | _own_names(others, set(named)), place_keys)
 
 
-def _rank(headings: list[str], given: Mapping[str, str]) -> tuple[int, ...]:
+def _rank(headings: list[str], given: Mapping[str, str], keys: tuple[str, ...]) -> tuple[int, ...]:
     """Most known headings win, since a title line may also begin with "Sample"."""
     columns = [Column(i, heading, [], "", []) for i, heading in enumerate(headings) if heading]
     roles = _roles(columns, given)
     texts = {heading for heading in headings if heading and not looks_numeric(heading)}
-    return not roles.keys().isdisjoint(KEY_ROLES), len(roles), len(texts)
+    return not roles.keys().isdisjoint(keys), len(roles), len(texts)
 
 
 def _roles(columns: list[Column], given: Mapping[str, str]) -> dict[str, list[Column]]:

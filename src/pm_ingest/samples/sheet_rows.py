@@ -35,13 +35,19 @@ class SheetRow:
     """As written, one for each rater. Their unit makes them a `severity` or `label` value."""
     headings: tuple[str, ...] = ()
     """With `--across COLUMN`, a row stands for one score, and these are that score's headings."""
+    map_size: int | None = None
+    """How many names its plate map has, where they are matched to leaves by counting."""
 
 
 class RowReader:
     def __init__(self, layout: Layout, settings: SheetSettings) -> None:
         self.layout, self.settings, self.table = layout, settings, layout.block.table
-        self.keys = [column for name, column in layout.named.items() if name in KEY_ROLES]
-        names = (*KEY_ROLES, "label")
+        self.keys = [
+            column
+            for name, column in layout.named.items()
+            if name in (*KEY_ROLES, *layout.place_keys)
+        ]
+        names = (*KEY_ROLES, *layout.place_keys, "label")
         measured = layout.scores + [c for name, c in layout.named.items() if name not in names]
         body = (self.table.rows[line] for line in layout.block.lines)
         cells = (cell_at(row, column.index) for row in body for column in measured)
@@ -72,7 +78,9 @@ class RowReader:
                 yield row
             # The row above speaks of the leaf on all days, and each of these of one day.
             for column, parts in headings.items():
-                if across and not row.values.keys().isdisjoint(KEY_ROLES):
+                if across and not row.values.keys().isdisjoint(
+                    (*KEY_ROLES, *self.layout.place_keys)
+                ):
                     score = scores[column]
                     given = [] if score is None else [score]
                     values = row.values | {across: parts[0]}

@@ -13,7 +13,10 @@ from pm_ingest.store.writing import move_into_place, scratch_path, sync_file
 
 @dataclass(slots=True)
 class CachedWork:
-    """One shard's worth of work: a capture, or its augmented copies."""
+    """One shard's worth of work: a capture, or its augmented copies.
+
+    A frame that is cut has no shard, and holds the work of its leaves.
+    """
 
     key: str
     shard: ShardRow | None = None
@@ -39,6 +42,17 @@ class CachedWork:
     is_new: bool = True
     copies_wanted: int = 0
     """How many altered tiles to make of it in this run. See `stages.augment.with_copies`."""
+    has_several_leaves: bool = False
+    """Whether it might better have been cut."""
+    leaves: "list[CachedWork]" = field(default_factory=list)
+    arrangement: dict[str, Any] = field(default_factory=dict)
+    """Of its leaves, by which they are known on another day."""
+    is_numbered: bool = False
+    """Whether a person's mask has numbered its leaves."""
+    frame_key: str | None = None
+    """Of a leaf that was cut out: the key under which it is cached."""
+    middle: tuple[int, int] | None = None
+    """Of such a leaf: percent of the frame from the left, and from the top."""
 
 
 def _entry(root: Path, key: str) -> Path:
@@ -46,16 +60,16 @@ def _entry(root: Path, key: str) -> Path:
 
 
 def recall(job: Job, key: str) -> CachedWork | None:
-    """Return the finished work, if its shard is still whole."""
+    """Return the finished work, if its shards are still whole."""
     try:
-        finished = CachedWork(**json.loads(_entry(job.root, key).read_bytes()) | {"is_new": False})
-        if finished.shard:
-            finished.shard = shard = ShardRow(*finished.shard)
-            status = (job.root / shard.shard).stat()
-            if (status.st_size, status.st_mtime_ns) != (shard.bytes, finished.shard_modified_ns):
-                finished.is_new = True
-            if (finished.is_new or job.recipe.repair) and not is_intact(job.root, shard):
-                return None
+        finished = _from_json(json.loads(_entry(job.root, key).read_bytes()))
+        for work in (finished, *finished.leaves):
+            if shard := work.shard:
+                status = (job.root / shard.shard).stat()
+                if (status.st_size, status.st_mtime_ns) != (shard.bytes, work.shard_modified_ns):
+                    work.is_new = finished.is_new = True
+                if (work.is_new or job.recipe.repair) and not is_intact(job.root, shard):
+                    return None
     except (FileNotFoundError, PermissionError, ValueError, TypeError):
         # Absent, being replaced on Windows, or cut short by a power failure.
         return None
@@ -63,12 +77,24 @@ def recall(job: Job, key: str) -> CachedWork | None:
 
 
 def remember(job: Job, finished: CachedWork) -> None:
-    """Sync a new shard, and only then record it: an entry vouches for its shard."""
+    """Sync new shards, and only then record them: an entry vouches for its shards."""
     if job.recipe.dry_run or not finished.is_new:
         return
-    if finished.shard:
-        sync_file(job.root / finished.shard.shard)
-        finished.shard_modified_ns = (job.root / finished.shard.shard).stat().st_mtime_ns
+    for work in (finished, *finished.leaves):
+        if work.shard:
+            sync_file(job.root / work.shard.shard)
+            work.shard_modified_ns = (job.root / work.shard.shard).stat().st_mtime_ns
     scratch = scratch_path(job.root)
-    scratch.write_text(json.dumps({name: getattr(finished, name) for name in CachedWork.__slots__}))
+    scratch.write_text(json.dumps(finished, default=_to_json))
     move_into_place(scratch, _entry(job.root, finished.key))
+
+
+def _to_json(work: CachedWork) -> dict[str, Any]:
+    return {name: getattr(work, name) for name in CachedWork.__slots__}
+
+
+def _from_json(values: dict[str, Any]) -> CachedWork:
+    work = CachedWork(**values | {"is_new": False})
+    work.shard = work.shard and ShardRow(*work.shard)
+    work.leaves = [_from_json(leaf) for leaf in values.get("leaves", ())]
+    return work

@@ -1,6 +1,7 @@
 """Stage 1: sort the source's files into captures, and say which leaf each one shows."""
 
 import dataclasses
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +13,11 @@ from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import CapturePlan, Discovery
 from pm_ingest.instruments.registry import adapter_for
 from pm_ingest.instruments.source import SourceTree, is_excluded_by, scan_source
-from pm_ingest.samples.identify import identify
+from pm_ingest.samples.identify import identify, identify_frames
 from pm_ingest.samples.identity import Identity
 from pm_ingest.samples.sheet import Sheet, read_sheet
-from pm_ingest.stages.earlier_options import left_out_options, notice_of
+from pm_ingest.stages.cutting import attach_numbered_masks, finder_of, numbered_masks_aside
+from pm_ingest.stages.earlier_options import choices_in_force, left_out_options, notice_of
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.process import Processed
 from pm_ingest.stages.settling import (
@@ -46,11 +48,17 @@ class Survey:
     notices: list[Notice]
     inherited: dict[str, Any]
     """The options that this run takes over from the last version."""
+    earlier_choices: dict[str, Any]
+    """The last version's `choices`, as far as they still hold."""
     plans: list[CapturePlan] = field(default_factory=list)
     identities: dict[str, Identity] = field(default_factory=dict)
     carried: list[Processed] = field(default_factory=list)
     """Captures that keep their published state, since their files are still changing."""
     waiting: set[str] = field(default_factory=set)
+    carried_leaves: dict[str, CapturePlan] = field(default_factory=dict)
+    """The leaves of such frames, with the values that tables had given them."""
+    leaf_sheet: Sheet | None = None
+    """Where frames are cut: the rows that can be matched only once the leaves are known."""
 
     @property
     def to_process(self) -> list[CapturePlan]:
@@ -74,7 +82,11 @@ def discover(recipe: Recipe) -> Survey:
     files = source.set_aside + _take_out_settings_files(recipe, source, sheet)
 
     adapter = adapter_for(recipe)
-    found = _find_captures(adapter, source, previous.manifest.choices if previous else {}, waiting)
+    finder = finder_of(recipe)
+    choices = choices_in_force(recipe, previous, finder.naming if finder else None)
+    with numbered_masks_aside(source, waiting) if finder else nullcontext([]) as masks:
+        found = _find_captures(adapter, source, choices, waiting)
+    attach_numbered_masks(found, masks)
     if recipe.augmentation:
         check_augmentation(recipe.augmentation, found.layout.channels, found.layout.photographic)
     pixel_settings = checksum_of_values(
@@ -82,9 +94,11 @@ def discover(recipe: Recipe) -> Survey:
         recipe.settings(without=(Affects.RUN, Affects.ASSIGNMENT)) | found.choices,
         adapter.outside_settings(),
         dataclasses.asdict(found.layout),
+        finder.layout.settings() if finder and finder.layout else None,
     )
-    job = Job(adapter, root, found.layout, found.choices, pixel_settings)
-    survey = Survey(job, source, previous, sheet, files, found.notices, inherited, waiting=waiting)
+    job = Job(adapter, root, found.layout, found.choices, pixel_settings, finder)
+    survey = Survey(job, source, previous, sheet, files, found.notices, inherited, choices)
+    survey.waiting = waiting
     if inherited:
         survey.notices.append(notice_of(inherited))
     survey.files += [row for row in found.other_files if row.path not in waiting]
@@ -126,7 +140,7 @@ def _take_out_settings_files(
 
 def _hold_back(survey: Survey, plans: list[CapturePlan]) -> list[CapturePlan]:
     held = hold_back(survey.job, survey.previous, plans, survey.waiting)
-    survey.carried = held.carried
+    survey.carried, survey.carried_leaves = held.carried, held.leaves
     survey.files += held.files
     if held.capture_ids:
         message = "Captures that stay as they were until their files stop changing"
@@ -138,31 +152,35 @@ def _identify(survey: Survey, plans: list[CapturePlan]) -> None:
     wanted = []
     for plan in plans:
         if glob := survey.source.excluding(plan.capture_id):
-            _leave_out(survey, plan, f"--exclude {glob}")
+            leave_out(survey, plan, f"--exclude {glob}")
         else:
             wanted.append(plan)
-    excluded = [row for row in survey.files if row.status == "excluded"]
-    left_out = sorted({name for row in excluded for name in (row.path, row.capture_id) if name})
-    _name_idle_globs(survey, left_out, wanted)
-
     identities = [Identity(p.capture_id, p.sample_id, p.paths, p.occasion) for p in wanted]
-    pattern = survey.job.recipe.sample_pattern
-    survey.notices += identify(identities, pattern, survey.sheet, left_out)
+    pattern, sheet = survey.job.recipe.sample_pattern, survey.sheet
+    if survey.job.finder:
+        frames = [each for each, plan in zip(identities, wanted, strict=True) if plan.files]
+        notices, survey.leaf_sheet = identify_frames(identities, frames, pattern, sheet)
+        survey.notices += notices
+    else:
+        survey.notices += identify(identities, pattern, sheet, name_idle_globs(survey, wanted))
     for plan, identity in zip(wanted, identities, strict=True):
         if "exclude" in identity.values:
-            _leave_out(survey, plan, "excluded by the sheet")
+            leave_out(survey, plan, "excluded by the sheet")
         else:
             survey.plans.append(plan)
             survey.identities[plan.capture_id] = identity
 
 
-def _leave_out(survey: Survey, plan: CapturePlan, reason: str) -> None:
+def leave_out(survey: Survey, plan: CapturePlan, reason: str) -> None:
     survey.files += [
         FileRow(path, plan.capture_id, None, "excluded", reason) for path in plan.paths
     ]
 
 
-def _name_idle_globs(survey: Survey, left_out: list[str], wanted: list[CapturePlan]) -> None:
+def name_idle_globs(survey: Survey, wanted: list[CapturePlan]) -> list[str]:
+    """Tell of each `--exclude` that did nothing. Returns the paths and ids that are left out."""
+    excluded = [row for row in survey.files if row.status == "excluded"]
+    left_out = sorted({name for row in excluded for name in (row.path, row.capture_id) if name})
     names = [*left_out, *(row.path for row in survey.source.set_aside)]
     idle = [
         f"{glob}{did_you_mean(glob, (plan.capture_id for plan in wanted))}"
@@ -172,3 +190,4 @@ def _name_idle_globs(survey: Survey, left_out: list[str], wanted: list[CapturePl
     if idle:
         message = "--exclude matches no file, folder or capture id"
         survey.notices.append(Notice(kind="idle_exclude", message=message, items=idle))
+    return left_out

@@ -38,6 +38,24 @@ def left_out_options(recipe: Recipe, previous: Version | None) -> dict[str, Any]
     return kept
 
 
+def choices_in_force(
+    recipe: Recipe, previous: Version | None, naming: str | None
+) -> dict[str, Any]:
+    """The last version's choices. `naming` says how this run names the places of cut frames."""
+    choices = dict(previous.manifest.choices) if previous else {}
+    before = choices.get("trays", {}).get("naming")
+    if previous and before != naming:
+        if not recipe.resplit:
+            was = f"cut frames into leaves, named by {before}" if before else "kept frames whole"
+            raise IngestError(
+                f"version {previous.number} of {recipe.out} {was}, so this run's captures could "
+                "not keep their splits. Give --leaves or --layout as before, choose another --out, "
+                "or split afresh with --resplit"
+            )
+        choices.pop("trays", None)
+    return choices
+
+
 def notice_of(inherited: Mapping[str, Any]) -> Notice:
     items = [
         f"--{key.replace('_', '-')} {value}"

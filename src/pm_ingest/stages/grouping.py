@@ -8,9 +8,10 @@ from pm_ingest.errors import IngestError, did_you_mean
 from pm_ingest.instruments.capture import CapturePlan
 from pm_ingest.samples.copies import find_originals
 from pm_ingest.samples.doubts import doubts_by_name, marked_copies, namesakes, split_history
-from pm_ingest.samples.groups import Member, links_within
+from pm_ingest.samples.groups import Member, links_within, sets_by
 from pm_ingest.samples.identity import loose_key
 from pm_ingest.samples.names import names_of_places
+from pm_ingest.samples.sheet_places import OWN_SAMPLE
 from pm_ingest.samples.splitting import SplitRules, Splits, Ties, split_members
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
@@ -36,7 +37,7 @@ def place_captures(
         _rules(survey, members),
         earlier,
         followed_histories(recipe, survey.inherited),
-        _ties(recipe, captures, members, earlier),
+        _ties(survey, captures, members, earlier),
     )
     if survey.previous and not recipe.resplit:
         group_of = dict(zip((m.capture_id for m in members), splits.group_ids, strict=True))
@@ -46,7 +47,7 @@ def place_captures(
     return splits
 
 
-def _compares_photos(recipe: Recipe) -> bool:
+def compares_photos(recipe: Recipe) -> bool:
     return not isinstance(recipe, DuplicateSettings) or recipe.duplicates == "group"
 
 
@@ -71,7 +72,7 @@ def _member(
         requested_split=str(identity.values.get("split", "")) or None,
         is_named=identity.is_named,
         leaf_name=leaf_name,
-        signature=finished.signature if finished and _compares_photos(recipe) else None,
+        signature=finished.signature if finished and compares_photos(recipe) else None,
     )
 
 
@@ -115,16 +116,24 @@ def _history(survey: Survey) -> list[SplitRow]:
 
 
 def _ties(
-    recipe: Recipe, captures: Sequence[Read], members: Sequence[Member], earlier: Sequence[SplitRow]
+    survey: Survey, captures: Sequence[Read], members: Sequence[Member], earlier: Sequence[SplitRow]
 ) -> Ties:
+    recipe = survey.job.recipe
     position = {member.capture_id: index for index, member in enumerate(members)}
-    doubts = doubts_by_name(members) + [
-        [index, *(position[name] for name in plan.shares_leaf_with if name in position)]
-        for index, (plan, _) in enumerate(captures)
+    shared = (
+        (plan.capture_id, *plan.shares_leaf_with)
+        if plan.capture_id not in plan.shares_leaf_with
+        else plan.shares_leaf_with
+        for plan, _ in captures
         if plan.shares_leaf_with
+    )
+    doubts = doubts_by_name(members) + [
+        [position[name] for name in names if name in position] for names in dict.fromkeys(shared)
     ]
+    values = (survey.identities[member.capture_id].values for member in members)
+    doubts += sets_by(each.get(OWN_SAMPLE) for each in values) if recipe.cuts_frames else []
     ties = Ties(doubts=doubts)
-    if _compares_photos(recipe):
+    if compares_photos(recipe):
         ties.originals = find_originals(members, earlier)
         ties.doubts = marked_copies(members) + doubts
     if isinstance(recipe, DuplicateSettings) and recipe.group_within is not None:

@@ -11,6 +11,7 @@ import psutil
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import Layout
+from pm_ingest.instruments.leaf_finder import LeafFinder
 from pm_ingest.stages.workers import Item, Result, in_parallel
 
 _MOST_DEFAULT_WORKERS = 16
@@ -26,6 +27,8 @@ class Job:
     choices: dict[str, Any]
     pixel_settings: str
     """A checksum of everything but its files that a capture's tiles depend on."""
+    finder: LeafFinder | None = None
+    """Where frames are cut."""
 
     @property
     def recipe(self) -> Recipe:

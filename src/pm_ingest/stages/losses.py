@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pm_ingest.errors import some_of
 from pm_ingest.samples.folders import may_be_a_class
 from pm_ingest.stages.discover import Survey
+from pm_ingest.stages.settling import frames_of_leaves
 from pm_ingest.stages.split import Accepted, Assignment
 from pm_ingest.store.records import CaptureRow, FileRow, MeasurementRow
 from pm_ingest.store.versions import Version
@@ -23,6 +24,10 @@ def losses(survey: Survey, assignment: Assignment) -> list[str]:
     # An area of a table takes the id of its frames once they arrive.
     areas = {c.row.sample_id: c.row for c in assignment.captures if c.plan.consulted and c.finished}
     asked_for = _excluded(previous, assignment.files)
+    frames = frames_of_leaves(previous)
+    # A frame that is left out, or is kept whole again, accounts for its leaves.
+    asked_for |= {leaf for leaf, frame in frames.items() if frame in asked_for or frame in by_id}
+    asked_for |= assignment.absorbed
     altered = [was for was in before if was.content not in by_content and was.capture_id in by_id]
     replaced = _replaced(survey, previous, assignment, altered, by_id) if altered else set()
     gone, unlabelled = [], []
@@ -86,7 +91,10 @@ def _replaced(
 def _keeping_a_file(survey: Survey, previous: Version, files: Sequence[FileRow]) -> set[str | None]:
     """The captures that still have a file of their own, unchanged or no longer read."""
     before = [row for row in previous.rows(FileRow) if row.checksum and row.capture_id]
-    users = Counter(row.path for row in before)
+    frames = frames_of_leaves(previous)
+    users = Counter(
+        path for path, _ in {(r.path, frames.get(r.capture_id or "", r.capture_id)) for r in before}
+    )
     checksums = {row.path: row.checksum for row in files if row.checksum}
     return {
         row.capture_id

@@ -13,10 +13,12 @@ from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.imaging.covering import follow_leaf
-from pm_ingest.imaging.tiling import Tile, cover_repeats, foreground_of, lay_grid, padded
+from pm_ingest.imaging.tiling import Tile, cover_repeats, lay_grid, padded
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.source import SourceFile, SourceTree
+from pm_ingest.instruments.tray import tissue_of
 from pm_ingest.stages.cache import CachedWork, recall, remember
+from pm_ingest.stages.cutting import NUMBERED_MASK, describe_tray, read_tray, shows_several_leaves
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.provenance import library_versions
 from pm_ingest.store.checksums import checksum_of_values
@@ -56,17 +58,53 @@ def process_capture(job: Job, source: SourceTree, plan: CapturePlan) -> Processe
         result.checksums = {file.path: file.checksum for file in files.values()}
         by_role = {role: file.checksum for role, file in files.items()}
         key = checksum_of_values(job.pixel_settings, plan.settings, by_role)
-        result.finished = recall(job, key) or _finish(job, key, plan, files)
+        result.finished = recall(job, key) or (_cut if job.finder else _whole)(
+            job, key, plan, files
+        )
     except BadFile as error:
         # A new exception, since the traceback of this one holds the capture's pixels.
         result.rejection = type(error)(error.reason, error.path, error.details)
     return result
 
 
-def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> CachedWork:
+def _whole(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> CachedWork:
     capture = job.adapter.read(plan, files, job.choices)
+    finished = _tiled(job, key, capture)
+    finished.has_several_leaves = shows_several_leaves(capture)
+    return finished
+
+
+def _cut(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> CachedWork:
+    tray = read_tray(job, plan, files)
+    finished = _untiled(key, tray.frame)
+    finished.is_numbered = NUMBERED_MASK in files
+    finished.arrangement, middles = describe_tray(tray)
+    for number, middle in enumerate(middles, start=1):
+        leaf = _tiled(job, checksum_of_values(key, number), tray.capture_of(number, job.layout))
+        leaf.frame_key, leaf.middle, leaf.taken_at = key, middle, finished.taken_at
+        finished.leaves.append(leaf)
+    return finished
+
+
+def _untiled(key: str, capture: Capture) -> CachedWork:
+    rows, cols = capture.source_shape or capture.mask.shape
+    return CachedWork(
+        key,
+        content=capture.content,
+        shape=(rows, cols),
+        mask_origin=capture.mask_origin,
+        flags=capture.flags,
+        severity_pct=capture.severity_pct,
+        signature=base64.b64encode(capture.signature).decode() if capture.signature else None,
+        taken_at=capture.taken_at,
+        facts=capture.facts,
+        libraries=library_versions(),
+    )
+
+
+def _tiled(job: Job, key: str, capture: Capture) -> CachedWork:
     rows, cols = capture.mask.shape
-    foreground = foreground_of(capture.mask) if capture.foreground is None else capture.foreground
+    foreground = tissue_of(capture)
     tile_shape = job.recipe.tile if any(job.recipe.tile) else (rows, cols)
     tiles = _choose_tiles(capture, foreground, tile_shape, job.recipe)
     windows = [tile.window(tile_shape, (rows, cols)) for tile in tiles]
@@ -82,21 +120,17 @@ def _finish(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile])
             moments[:] += _moments(image, fresh)
             yield padded(image, tile_shape, 0)
 
-    finished = CachedWork(key, content=capture.content, shape=capture.source_shape or (rows, cols))
+    finished = _untiled(key, capture)
     if tiles:
         masks = (padded(capture.mask[window], tile_shape, IGNORE) for window in windows)
         root = None if job.recipe.dry_run else job.root
         finished.shard = write_shard(root, len(tiles), images(), masks, job.recipe.compress)
-    finished.libraries = library_versions()
     finished.tiles = [(*tile, None) for tile in tiles]
     finished.moments = moments.tolist()
     if leaf_pixels := cv2.countNonZero(foreground):
         finished.kept_share = float(moments[0, 0]) / leaf_pixels
     finished.computed = {k: float(v) for k, v in capture.measure().items() if math.isfinite(v)}
     finished.flags = capture.flags if tiles else [*capture.flags, "no_tiles"]
-    finished.mask_origin, finished.facts = capture.mask_origin, capture.facts
-    finished.severity_pct, finished.taken_at = capture.severity_pct, capture.taken_at
-    finished.signature = base64.b64encode(capture.signature).decode() if capture.signature else None
     return finished
 
 

@@ -18,10 +18,15 @@ _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?")
 
 def user_columns(survey: Survey, captures: Sequence[Accepted]) -> dict[str, tuple[type, list[Any]]]:
     """The user's own columns of captures.parquet: by name, their type and values."""
-    values = [survey.identities[capture.row.capture_id].values for capture in captures]
+    values = [capture.identity.values for capture in captures]
     from_sheet = survey.sheet.own_columns if survey.sheet else []
     names = sorted({*from_sheet, *(name for row in values for name in row)})
     columns: dict[str, tuple[type, list[Any]]] = {}
+    if survey.job.finder:
+        frames = [capture.identity.frame for capture in captures]
+        columns["frame_id"] = str, [frame and frame.capture_id for frame in frames]
+        columns["place_id"] = str, [capture.identity.place for capture in captures]
+        names = [name for name in names if name not in (*columns, "place")]
     for name in (name for name in names if name not in _READ_BY_THE_PIPELINE):
         texts = [str(row[name]) if name in row else None for row in values]
         while name in CaptureRow._fields or name in columns:

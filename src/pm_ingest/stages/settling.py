@@ -54,6 +54,8 @@ class HeldBack:
     carried: list[Processed]
     files: list[FileRow]
     capture_ids: list[str]
+    leaves: dict[str, CapturePlan]
+    """Of the frames that were cut, with the values that tables had given them."""
 
 
 def sizes_and_times(recipe: Recipe, source: SourceTree) -> dict[str, list[Any]]:
@@ -115,17 +117,32 @@ def held_captures(plans: Sequence[CapturePlan], waiting: set[str]) -> dict[str, 
     }
 
 
+def frames_of_leaves(version: Version | None) -> dict[str, str]:
+    """From the id of each leaf that was cut out of a frame, to that frame's."""
+    if not version or "trays" not in version.manifest.choices:
+        return {}
+    columns = version.table("captures", ["capture_id", "frame_id"]).to_pydict().values()
+    return {leaf: frame for leaf, frame in zip(*columns, strict=True) if frame}
+
+
 def hold_back(
     job: Job, previous: Version | None, plans: Sequence[CapturePlan], waiting: set[str]
 ) -> HeldBack:
     """Put each waiting capture's published state, if it has one, in the place of its plan."""
     found = {plan.capture_id: plan for plan in plans}
+    frames = frames_of_leaves(previous)
     published: dict[str | None, list[FileRow]] = defaultdict(list)
     for row in previous.rows(FileRow) if previous else ():
         if row.checksum or row.status == "rejected":
-            published[row.capture_id].append(row)
+            published[frames.get(row.capture_id or "", row.capture_id)].append(row)
     held = _all_held(found, published, waiting)
     states = _earlier_states(job, previous, held, found, published) if previous else {}
+    leaves = {leaf: CapturePlan(leaf, leaf) for leaf, frame in frames.items() if frame in states}
+    for leaf, plan in leaves.items():
+        own = (row for row in published[frames[leaf]] if row.capture_id == leaf)
+        plan.consulted = {row.path: row.checksum for row in own if row.checksum}
+    if previous and states:
+        _restore_exported(previous, leaves | {name: plan for name, (plan, _) in states.items()})
 
     # A rejection stands until its files settle, or touching a bad file would make two versions.
     unread = waiting.union(*(found[name].paths for name in held & found.keys()))
@@ -144,6 +161,7 @@ def hold_back(
         [processed for _, processed in states.values()],
         files,
         sorted(held),
+        leaves,
     )
 
 
@@ -178,7 +196,16 @@ def _earlier_states(
 ) -> dict[str, tuple[CapturePlan, Processed]]:
     rows = previous.rows(CaptureRow)
     first_of_group = {row.group_id: row.capture_id for row in reversed(rows)}
-    captures = [row for row in rows if row.capture_id in held]
+    frames = frames_of_leaves(previous)
+    # One leaf stands for its frame, which is cut again as it was.
+    as_frames = {
+        frames[row.capture_id]: row._replace(
+            capture_id=frames[row.capture_id], sample_id=posixpath.dirname(row.sample_id), flags=[]
+        )
+        for row in rows
+        if row.capture_id in frames
+    }
+    captures = [row for row in (*rows, *as_frames.values()) if row.capture_id in held]
     if captures and previous.manifest.pixel_settings != job.pixel_settings:
         raise StillWaiting
     occasions = {posixpath.basename(name): p.occasion for name, p in found.items() if p.occasion}
@@ -194,12 +221,11 @@ def _earlier_states(
         plan.label = row.label if row.label_origin == "folder" else now.label if now else None
         if now:
             plan.place, plan.occasion = now.place, now.occasion
+            plan.flags = now.flags if row.capture_id in as_frames else plan.flags
         elif not finished:  # an area of an unreadable table; its score fitted when it was published
             plan.occasion = occasions.get(posixpath.basename(row.capture_id), "published")
             plan.place = posixpath.split(row.capture_id)
         states[row.capture_id] = plan, Processed(row.capture_id, finished=finished)
-    if states:
-        _restore_exported(previous, {name: plan for name, (plan, _) in states.items()})
     return states
 
 

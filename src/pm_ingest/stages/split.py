@@ -1,15 +1,18 @@
 """Stage 3: label the accepted captures, join them into groups, and split the groups."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from pm_ingest.instruments.capture import CapturePlan, CaptureReading
+from pm_ingest.samples.identity import Identity
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.file_statuses import file_rows
 from pm_ingest.stages.grouping import place_captures
 from pm_ingest.stages.labels import Score, label_names, score_of
 from pm_ingest.stages.process import Processed
+from pm_ingest.stages.trays import leaves_of_frames
 from pm_ingest.store.records import CaptureRow, FileRow, Notice, SplitRow
 
 
@@ -20,6 +23,7 @@ class Accepted:
     row: CaptureRow
     plan: CapturePlan
     finished: CachedWork | None
+    identity: Identity
 
 
 @dataclass
@@ -29,7 +33,9 @@ class Assignment:
     history: list[SplitRow]
     files: list[FileRow]
     notices: list[Notice]
-    choices: dict[str, object]
+    choices: dict[str, Any]
+    absorbed: set[str] = field(default_factory=set)
+    """The ids of frames and areas that now live on in leaves."""
 
     @property
     def train(self) -> list[CachedWork]:
@@ -40,10 +46,16 @@ class Assignment:
 
 def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment:
     results = {result.capture_id: result for result in (*processed, *survey.carried)}
-    work = {name: result.finished for name, result in results.items()}
     readings = [_reading_of(plan, results.get(plan.capture_id)) for plan in survey.plans]
-    choices = (survey.previous.manifest.choices if survey.previous else {}) | survey.job.choices
+    choices = survey.earlier_choices | survey.job.choices
     notices = survey.job.adapter.review(readings, choices)
+    absorbed: set[str] = set()
+    if survey.job.finder:
+        cut = leaves_of_frames(survey, readings, results, choices)
+        survey, readings, results, absorbed = cut.survey, cut.readings, cut.results, cut.absorbed
+        notices += survey.notices
+    work = {name: result.finished for name, result in results.items()}
+    notices += _uncut_trays(work)
     files = file_rows(survey, readings, results)
 
     kept = [(found, work.get(found.plan.capture_id)) for found in readings if not found.rejection]
@@ -72,11 +84,21 @@ def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment
             sorted(set(found.flags)),
             len(finished.tiles) if finished else 0,
             member.content,
-            finished.key if finished else None,
+            finished.frame_key or finished.key if finished else None,
             finished.kept_share if finished else None,
         )
-        captures.append(Accepted(row, found.plan, finished))
-    return Assignment(captures, labels, splits.history, files, notices + splits.notices, choices)
+        captures.append(Accepted(row, found.plan, finished, survey.identities[row.capture_id]))
+    notices += splits.notices
+    return Assignment(captures, labels, splits.history, files, notices, choices, absorbed)
+
+
+def _uncut_trays(work: Mapping[str, CachedWork | None]) -> list[Notice]:
+    names = sorted(name for name, done in work.items() if done and done.has_several_leaves)
+    message = (
+        "Frames that seem to show several leaves, and are one sample each. To make each leaf its "
+        "own, add --leaves auto (or a count, or a grid such as 4x5), or --layout"
+    )
+    return [Notice(kind="several_leaves", message=message, items=names)] if names else []
 
 
 def _reading_of(plan: CapturePlan, result: Processed | None) -> CaptureReading:

@@ -10,7 +10,7 @@ from pm_ingest.errors import IngestError, some_of
 from pm_ingest.stages.augment import with_copies
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
-from pm_ingest.stages.split import Assignment
+from pm_ingest.stages.split import Accepted, Assignment
 from pm_ingest.store.census import count_files, count_splits, flagged_captures
 from pm_ingest.store.notebook import html_table
 from pm_ingest.store.records import REJECTED_ALONG, Notice
@@ -94,6 +94,14 @@ class Refused(IngestError):
         return f"{self.summary.error}{''.join(firsts)}"
 
 
+def _whereabouts(capture: Accepted) -> dict[str, Any]:
+    frame, middle = capture.identity.frame, capture.finished and capture.finished.middle
+    if not frame or not middle:
+        return {}
+    place = {"frame_id": frame.capture_id, "place_id": capture.identity.place}
+    return place | {"from_left_pct": middle[0], "from_top_pct": middle[1]}
+
+
 def summarise(
     survey: Survey,
     assignment: Assignment,
@@ -143,7 +151,9 @@ def summarise(
         )
         shown = ("capture_id", "sample_id", "label", "split", "tile_count")
         summary.mapping = [
-            {name: getattr(capture.row, name) for name in shown} | {"files": capture.plan.paths}
+            {name: getattr(capture.row, name) for name in shown}
+            | {"files": capture.plan.paths}
+            | _whereabouts(capture)
             for capture in assignment.captures
         ]
     return summary

@@ -17,7 +17,8 @@ def summary_lines(summary: "Summary") -> list[str]:
     if summary.status == "waiting":
         return [f"Files are still changing; {summary.dataset} stays as it is for now."]
     lines = [
-        f"{row['capture_id']}: sample {row['sample_id']}, label {row['label'] or '-'}, "
+        f"{row['capture_id']}: {_whereabouts(row)}sample {row['sample_id']}, "
+        f"label {row['label'] or '-'}, "
         f"{row['split']}, {row['tile_count']} tiles, from {', '.join(row['files'])}"
         for row in summary.mapping
     ]
@@ -41,6 +42,12 @@ def summary_lines(summary: "Summary") -> list[str]:
     tiles = f", {summary.tiles} tiles of {', '.join(summary.channels)}" if summary.tiles else ""
     size = tqdm.format_sizeof(summary.bytes, "B")
     return [*lines, f"{outcome}: {summary.captures} captures{tiles}, {size}"]
+
+
+def _whereabouts(row: Mapping[str, Any]) -> str:
+    if "place_id" not in row:
+        return ""
+    return f"{row['from_left_pct']}% from the left, {row['from_top_pct']}% from the top, "
 
 
 def listed(title: str, items: Sequence[str], most: int = _MOST_ITEMS) -> list[str]:

@@ -18,6 +18,7 @@ from pm_ingest.instruments.capture import (
     Discovery,
 )
 from pm_ingest.instruments.fluorcam import pseudocolour
+from pm_ingest.instruments.fluorcam.area_places import place_areas
 from pm_ingest.instruments.fluorcam.files import SEQUENCE, sort_images
 from pm_ingest.instruments.fluorcam.frames import Frame, parse_window, read_frame, read_sequence
 from pm_ingest.instruments.fluorcam.given_masks import MARKS_LESIONS, given_mask, marks_lesions
@@ -42,6 +43,7 @@ class FluorcamAdapter(Adapter):
     recipe: FluorcamRecipe
     revision = 2
     memory_per_capture = 100 * 2**20
+    mask_role = "mask"
 
     def __init__(self, recipe: FluorcamRecipe) -> None:
         super().__init__(recipe)
@@ -81,7 +83,9 @@ class FluorcamAdapter(Adapter):
                     plan.settings[MARKS_LESIONS] = True
         tables, others = find_tables(source, self.vocabulary, self.recipe)
         found.other_files += others
-        without_pixels, notices = join_tables(found.plans, tables, self.vocabulary)
+        without_pixels, notices = join_tables(
+            found.plans, tables, self.vocabulary, by_name=not self.recipe.cuts_frames
+        )
         found.plans += without_pixels
         found.notices += notices
         return found
@@ -141,6 +145,17 @@ class FluorcamAdapter(Adapter):
         return frames
 
     def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
-        if not any(found.computed for found in readings):
-            choices.clear()  # channels are fixed by the first version that has pixels
+        if not any(
+            found.computed or (found.plan.files and not found.rejection) for found in readings
+        ):
+            for name in ("from_pictures", "channels"):  # the first version with pixels fixes them
+                choices.pop(name, None)
+        return flag_captures(readings)
+
+    def join_to_leaves(
+        self, leaves: Mapping[str, Sequence[CaptureReading]], others: Sequence[CapturePlan]
+    ) -> dict[str, str]:
+        return place_areas(leaves, others)
+
+    def review_leaves(self, readings: Sequence[CaptureReading]) -> list[Notice]:
         return flag_captures(readings)

@@ -46,10 +46,17 @@ class _Frames:
 
 
 def join_tables(
-    plans: list[CapturePlan], tables: list[TableFile], vocabulary: Vocabulary
+    plans: list[CapturePlan],
+    tables: list[TableFile],
+    vocabulary: Vocabulary,
+    *,
+    by_name: bool = True,
 ) -> tuple[list[CapturePlan], list[Notice]]:
-    """Give `plans` their exported values, and return the other areas as captures of their own."""
-    frames = _Frames(plans)
+    """Give `plans` their exported values, and return the other areas as captures of their own.
+
+    Frames that are to be cut take no values `by_name`, since an area is only one of their leaves.
+    """
+    frames = _Frames(plans if by_name else [])
     claims: dict[str, list[tuple[TableFile, Area]]] = defaultdict(list)
     alone, unsure = [], []
     for table in tables:

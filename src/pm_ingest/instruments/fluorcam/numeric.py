@@ -7,7 +7,7 @@ import numpy as np
 
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.tiling import Window
+from pm_ingest.imaging.tiling import Window, foreground_of
 from pm_ingest.instruments.capture import Capture
 from pm_ingest.instruments.fluorcam.frames import Frame
 from pm_ingest.instruments.fluorcam.leaf_pixels import find_leaves, leaf_pixels
@@ -33,13 +33,18 @@ def numeric_capture(
     darks = _dark_signals(frames, dark)
     leaf = leaf_pixels(frames, darks, mask)
     on_leaf, flags = leaf.places, leaf.flags
-    for name in filter(is_intensity, frames):
-        frame, counts = frames[name], leaf.values[name]
-        if frame.peak is not None or name in darks:  # its values are no longer raw counts
-            counts = (frame.pixels if frame.peak is None else frame.peak).take(on_leaf)
-        if _is_saturated(counts, frame.bits):
-            flags.append("saturated")
-            break
+
+    def is_saturated(chosen: Array | slice) -> bool:
+        for name in filter(is_intensity, frames):
+            frame, counts = frames[name], leaf.values[name][chosen]
+            if frame.peak is not None or name in darks:  # its values are no longer raw counts
+                counts = (frame.pixels if frame.peak is None else frame.peak).take(on_leaf[chosen])
+            if _is_saturated(counts, frame.bits):
+                return True
+        return False
+
+    if is_saturated(np.s_[:]):
+        flags.append("saturated")
     computed = {
         name: compute(name, leaf.values, LEAST_DENOMINATOR * leaf.noise)
         for name, formula in FORMULAS.items()
@@ -47,9 +52,17 @@ def numeric_capture(
     }
     values = computed | leaf.values  # what the instrument exported is used as it is
 
-    def measure() -> dict[str, float]:
-        means = {name: cv2.mean(pixels)[0] for name, pixels in values.items() if on_leaf.size}
-        return {"Size [pixels]": on_leaf.size} | means
+    def measure(chosen: Array | slice = np.s_[:]) -> dict[str, float]:
+        size = on_leaf[chosen].size
+        means = {name: cv2.mean(pixels[chosen])[0] for name, pixels in values.items() if size}
+        return {"Size [pixels]": size} | means
+
+    def narrow(one: Capture, window: Window) -> None:
+        chosen, places = _within(window, on_leaf, leaf.mask.shape[1])
+        chosen = chosen[foreground_of(one.mask).take(places) > 0]
+        one.measure = lambda: measure(chosen)
+        if "saturated" in one.flags and not is_saturated(chosen):
+            one.flags.remove("saturated")
 
     def draw(window: Window) -> Array:
         height, width = (span.stop - span.start for span in window)
@@ -62,7 +75,7 @@ def numeric_capture(
                 image[..., index] -= darks[name][window] if name in darks else 0
         return image
 
-    return Capture(leaf.mask, draw, content, measure=measure, flags=flags)
+    return Capture(leaf.mask, draw, content, measure=measure, flags=flags, narrow=narrow)
 
 
 def _within(window: Window, places: Array, frame_width: int) -> tuple[Array, Array]:

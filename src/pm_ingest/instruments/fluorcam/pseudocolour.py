@@ -49,7 +49,12 @@ def picture_capture(file: SourceFile, rgb: Array, mask: Array | None) -> Capture
         checksum_of_arrays(rgb),
         measure=lambda: {"Size [pixels]": size},
         flags=[flag for flag, applies in flags.items() if applies],
+        narrow=_measure_size,
     )
+
+
+def _measure_size(leaf: Capture, window: Window) -> None:
+    leaf.measure = lambda: {"Size [pixels]": cv2.countNonZero(foreground_of(leaf.mask))}
 
 
 def unrendered_capture(

@@ -2,7 +2,10 @@
 
 import posixpath
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from pm_ingest.errors import BadFile, some_of
 from pm_ingest.formats.labelme_json import (
@@ -10,11 +13,19 @@ from pm_ingest.formats.labelme_json import (
     NotAnAnnotation,
     read_image_reference,
 )
-from pm_ingest.formats.labelme_masks import draw_mask, label_facts
+from pm_ingest.formats.labelme_masks import (
+    class_ids,
+    count_classes,
+    draw_mask,
+    label_facts,
+    label_key,
+)
+from pm_ingest.formats.labelme_shapes import is_drawable
 from pm_ingest.formats.photo_colours import to_srgb
 from pm_ingest.formats.photos import PHOTO_SUFFIXES, open_photo, orient, orient_window
-from pm_ingest.imaging.arrays import BACKGROUND, IGNORE
+from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF
 from pm_ingest.imaging.signature import photo_signature
+from pm_ingest.imaging.tiling import Window
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import (
     Capture,
@@ -27,7 +38,9 @@ from pm_ingest.instruments.labelme.canvas import Canvas, embedded_canvas, origin
 from pm_ingest.instruments.labelme.labels import label_notices, read_with_known_labels, readings
 from pm_ingest.instruments.labelme.pairing import PhotoFinder
 from pm_ingest.instruments.labelme.recipe import LabelmeRecipe
+from pm_ingest.instruments.leaf_finder import LeafFinder, paint_numbers
 from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of, suffix_of
+from pm_ingest.instruments.tray import Tray, tissue_of
 from pm_ingest.store.checksums import checksum_of_arrays
 from pm_ingest.store.records import FileRow, Notice
 
@@ -58,6 +71,40 @@ class LabelmeAdapter(Adapter):
     def read(
         self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
     ) -> Capture:
+        return self._read(files)[0]
+
+    def read_tray(
+        self,
+        plan: CapturePlan,
+        files: Mapping[str, SourceFile],
+        choices: Mapping[str, Any],
+        finder: LeafFinder,
+    ) -> Tray:
+        """Each leaf polygon is a leaf, and owns the spores on it and those nearest to it."""
+        frame, annotation, canvas = self._read(files)
+        ids, tissue = class_ids(self.recipe), tissue_of(frame)
+        drawable = filter(is_drawable, annotation.shapes)
+        outlines = [[shape] for shape in drawable if ids[label_key(shape.label)] == LEAF]
+        if not outlines:
+            raise BadFile(f"has no {self.recipe.classes[0]!r} shape to cut out; outline each leaf")
+        labels = paint_numbers(outlines, canvas.shape)
+        labels = labels if canvas.drawn_upright else orient(labels, canvas.photo.orientation)
+        tray = Tray(frame, finder.among(labels), tissue)
+        rows, cols = np.divmod(np.flatnonzero((tissue > LEAF) & (labels == 0)), labels.shape[1])
+        tray.leaves.labels[rows, cols] = tray.nearest_leaf(rows, cols)
+        frame.narrow = self._count_classes
+        return tray
+
+    def _count_classes(self, leaf: Capture, window: Window) -> None:
+        leaf.measure = partial(self._measured, count_classes(leaf.mask, len(self.recipe.classes)))
+
+    def _measured(self, class_pixels: list[int]) -> dict[str, float]:
+        return {
+            f"{name}_pixels": float(count)
+            for name, count in zip(self.recipe.classes, class_pixels[1:], strict=True)
+        }
+
+    def _read(self, files: Mapping[str, SourceFile]) -> tuple[Capture, Annotation, Canvas]:
         annotation = files["annotation"].decode(
             lambda data: read_with_known_labels(data, self.recipe)
         )
@@ -70,11 +117,7 @@ class LabelmeAdapter(Adapter):
             drawn.mask[drawn.mask == BACKGROUND] = IGNORE
         if facts:
             drawn.flags.append("embedded_picture_used")
-        measured = {
-            f"{name}_pixels": float(count)
-            for name, count in zip(self.recipe.classes, drawn.class_pixels[1:], strict=True)
-        }
-        return Capture(
+        capture = Capture(
             drawn.mask if canvas.drawn_upright else orient(drawn.mask, photo.orientation),
             lambda window: to_srgb(
                 orient_window(pixels, photo.orientation, window), photo.icc_profile
@@ -82,13 +125,14 @@ class LabelmeAdapter(Adapter):
             checksum_of_arrays(photo.stored()),
             mask_origin="annotated",
             background_share=self.recipe.keep_background,
-            measure=lambda: measured,
+            measure=partial(self._measured, drawn.class_pixels),
             flags=drawn.flags,
             severity_pct=drawn.severity_pct,
             signature=photo_signature(pixels),
             taken_at=photo.taken_at,
             facts=facts | label_facts(annotation.shapes),
         )
+        return capture, annotation, canvas
 
     def _canvas(
         self, annotation: Annotation, file: SourceFile | None

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import IGNORE, LEAF, Array
-from pm_ingest.imaging.tiling import foreground_of
+from pm_ingest.imaging.tiling import Window, foreground_of
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import Capture, CapturePlan, CaptureReading, Discovery, Layout
 from pm_ingest.instruments.polar.calibration_file import CalibrationFile
@@ -30,8 +30,10 @@ from pm_ingest.instruments.polar.labels import (
 )
 from pm_ingest.instruments.polar.masking import leaves_of, saturated_in
 from pm_ingest.instruments.polar.measuring import FilterMeasurer
+from pm_ingest.instruments.polar.optics.channels import Channels
 from pm_ingest.instruments.polar.recipe import PolarRecipe
 from pm_ingest.instruments.source import SourceFile, SourceTree
+from pm_ingest.instruments.tray import shifted, tissue_of
 from pm_ingest.store.checksums import checksum_of_arrays
 from pm_ingest.store.records import Notice
 
@@ -41,6 +43,7 @@ _CALIBRATION_FOLDERS = {"dark", "darks", "flat", "flats", "sweep"}
 class PolarAdapter(Adapter):
     recipe: PolarRecipe
     revision = 2
+    mask_role = MASK
 
     def __init__(self, recipe: PolarRecipe) -> None:
         super().__init__(recipe)
@@ -94,6 +97,7 @@ class PolarAdapter(Adapter):
         if _ignore_saturated(mask, saturated_in(image)):
             flags.append("saturated")
         measurer = FilterMeasurer(mask, self.recipe.channels)
+        classes = mask.copy() if self.recipe.cuts_frames else mask
         if not is_annotated and (labels or plan.settings.get("others_are_labelled")):
             cv2.threshold(mask, 0, IGNORE, cv2.THRESH_BINARY, dst=mask)
             flags.append("not_annotated")
@@ -107,7 +111,23 @@ class PolarAdapter(Adapter):
             flags=flags,
             severity_pct=labels.drawn.severity_pct if labels and is_annotated else None,
             facts={"bits": list(frame.bits), "drawn_on": labels.drawn_on if labels else None},
+            narrow=partial(self._measure_leaf, image, classes),
         )
+
+    def _measure_leaf(
+        self, image: PolarImage, classes: Array, leaf: Capture, window: Window
+    ) -> None:
+        """`classes` is the frame's mask, before a leaf that is not annotated became ignore."""
+        own = np.where(tissue_of(leaf), classes[window], 0)
+        measurer = FilterMeasurer(own, self.recipe.channels)
+
+        def observe(piece: Window, channels: Channels, inner: Window) -> None:
+            measurer.observe(shifted(piece, window, -1), channels, inner)
+
+        leaf.draw = lambda part: image.draw(shifted(part, window), observe)
+        leaf.measure = measurer.measures
+        if "saturated" in leaf.flags and not (own == IGNORE).any():
+            leaf.flags.remove("saturated")
 
     def _labels(self, files: Mapping[str, SourceFile], shape: tuple[int, int]) -> Labels | None:
         for role, decoder in ((ANNOTATION, labels_of_annotation), (MASK, labels_of_mask)):
