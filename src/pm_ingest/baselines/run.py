@@ -10,10 +10,11 @@ from pm_ingest.baselines.examples import Study, Trial
 from pm_ingest.baselines.forest import Forest, train_forest
 from pm_ingest.baselines.hardware import explaining_full_memory
 from pm_ingest.baselines.metrics import deviation_of, mean_of, metrics_of
+from pm_ingest.baselines.model_folder import METRICS, new_folder, write_json
 from pm_ingest.baselines.network import Network
 from pm_ingest.baselines.pictures import draw_confusion, draw_grad_cam, draw_masks
 from pm_ingest.baselines.progress import Progress
-from pm_ingest.baselines.saved import METRICS, new_folder, save_model, write_json
+from pm_ingest.baselines.saved import save_model
 from pm_ingest.baselines.scoring import Outcome, outcomes_of, summarise
 from pm_ingest.baselines.settings import Settings, settings_for
 from pm_ingest.baselines.training import train_network
@@ -51,7 +52,7 @@ def run_baseline(
         "tool_version": __version__,
     }
     with (
-        new_folder(source, model, Path(out) if out else None) as folder,
+        new_folder(source.path, f"{model}-v{source.version}", Path(out) if out else None) as folder,
         explaining_full_memory(source.path),
     ):
         done = [_run_trial(trial, settings, description, folder, progress) for trial in trials]

@@ -1,6 +1,5 @@
 """`baseline`. PyTorch is imported only once there is something to train."""
 
-import importlib.util
 import json
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,7 @@ from pm_ingest.baselines.settings import MODELS
 from pm_ingest.cli.inspect import json_option
 from pm_ingest.cli.summary_text import echo_lines
 from pm_ingest.config.augmentation import PRESETS
-from pm_ingest.errors import IngestError
 
-_EXTRA_MODULES = ("torch", "sklearn", "safetensors", "huggingface_hub", "matplotlib")
 _HEADINGS = {
     "accuracy": "accuracy",
     "kappa": "kappa",
@@ -70,11 +67,9 @@ def baseline(dataset: str, model: str, as_json: bool, **options: Any) -> None:
     lcrnet and se-resnet34 learn labels. rse-swin-unet and mvo-rf learn drawn masks. Settings
     default to those of the model's paper, which may take hours on a CPU: try --epochs 5 first.
     """
-    if missing := [name for name in _EXTRA_MODULES if not importlib.util.find_spec(name)]:
-        raise IngestError(
-            f"baseline needs the extra `baselines` ({', '.join(missing)} not found). Install it "
-            'with: pip install "pm-ingest[baselines]"'
-        )
+    from pm_ingest.baselines.model_folder import require_extra
+
+    require_extra("baselines", "baseline")
     from pm_ingest.baselines.run import run_baseline
 
     result = run_baseline(dataset, model, progress=True, **options)

@@ -1,0 +1,56 @@
+"""A taught model, whole: it holds its backbone, so that it predicts with no network."""
+
+import dataclasses
+import multiprocessing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+from pm_ingest.baselines.hardware import device_named
+from pm_ingest.baselines.model_folder import (
+    BACKBONE_WEIGHTS,
+    WEIGHTS,
+    read_description,
+    write_model,
+)
+from pm_ingest.baselines.taught.backbone import Backbone, load_backbone
+from pm_ingest.baselines.taught.head import Head
+from pm_ingest.baselines.taught.scene import Levels, overview_of, picture_of, surroundings_of
+from pm_ingest.imaging.arrays import Array
+from pm_ingest.store.checksums import checksum_of_file
+
+
+@dataclass(frozen=True)
+class TaughtModel:
+    backbone: Backbone
+    head: Head
+    levels: Levels
+
+    def segment(self, image: Array) -> tuple[Array, Array]:
+        overview = overview_of(image, self.levels)
+        patches = self.backbone(picture_of(overview))
+        return self.head.segment(image, self.levels, surroundings_of(overview), patches)
+
+    def save(self, folder: Path, description: dict[str, Any]) -> None:
+        # In the hub's layout, which later releases of transformers will still read.
+        self.backbone.model.save_pretrained(folder / BACKBONE_WEIGHTS.parent)
+        own = {
+            "levels": dataclasses.asdict(self.levels),
+            "backbone_checksum": checksum_of_file(folder / BACKBONE_WEIGHTS),
+        }
+        arrays = {name: values.cpu().numpy() for name, values in self.head.state_dict().items()}
+        write_model(folder, arrays, description | own)
+
+    @classmethod
+    def load(cls, folder: Path) -> "TaughtModel":
+        """On a GPU, if there is one."""
+        if multiprocessing.parent_process():  # a worker: the others have the other cores
+            torch.set_num_threads(1)
+        description, device = read_description(folder), device_named("auto")
+        backbone = load_backbone(folder / BACKBONE_WEIGHTS.parent, device)
+        head = Head(backbone.width, len(description["channels"]), len(description["classes"]))
+        head.load_state_dict(load_file(folder / WEIGHTS))
+        return cls(backbone, head.to(device).eval(), Levels(**description["levels"]))
