@@ -1,7 +1,7 @@
 """Which tiles a model learns from, is chosen on and is scored on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,7 @@ class Study:
         self.notes: list[str] = []
         self._settings = settings
         self._usable = self._labelled() if settings.target == "labels" else self._masked()
+        self._scorable = self._usable - self._made_by_a_model()
         tiles = self.dataset.tiles
         if left_out := sorted(set(tiles["capture_id"]) - self._usable):
             lack = "label" if settings.target == "labels" else "mask of the kind learned"
@@ -88,6 +89,11 @@ class Study:
     def holdout(self) -> Trial:
         """Learn on train, choose on val and score on test, as far as the dataset has them."""
         train, val, test = self._train(), self._view("val"), self._view("test")
+        if not val and not test and self._scorable != self._usable:
+            raise self._refusal(
+                f"the {self._settings.target} in val and test are all predicted, and so no truth "
+                "to score against. Annotate or score some of those leaves"
+            )
         if not val and not test:
             raise self._refusal(
                 f"val and test have no tiles with {self._settings.target}. Add leaves, or ingest "
@@ -135,7 +141,7 @@ class Study:
         # Pinned, in case another version is published meanwhile.
         path, version = self.dataset.path, self.dataset.version
         view = open_dataset(path, split, version=version, fold=fold, **options)
-        usable = view.tiles["capture_id"].isin(self._usable)
+        usable = view.tiles["capture_id"].isin(self._usable if split == "train" else self._scorable)
         return Examples(view, self._settings.target, np.flatnonzero(usable))
 
     def _labelled(self) -> set[str]:
@@ -151,17 +157,35 @@ class Study:
 
     def _masked(self) -> set[str]:
         """An automatic mask calls mildew leaf, so it would teach and score the wrong thing."""
-        captures = self.dataset.captures
-        for origin in ("annotated", "estimated"):
-            ids: Sequence[str] = captures["capture_id"][captures["mask_origin"] == origin].tolist()
-            if ids and origin == "estimated":
-                self.notes.append("The masks are pm-ingest's estimates, not a person's outlines.")
-            if ids:
-                return set(ids)
+        drawn, estimated, predicted = map(self._with_mask, ("annotated", "estimated", "predicted"))
+        if drawn:
+            return drawn | predicted
+        if estimated:
+            self.notes.append("The masks are pm-ingest's estimates, not a person's outlines.")
+            return estimated
+        why = " Predicted masks are no truth to score against." if predicted else ""
         raise self._refusal(
-            f"{self._settings.model} learns drawn masks, and no capture has one. Ingest images "
-            "with their Labelme files; for labels, use lcrnet or se-resnet34"
+            f"{self._settings.model} learns drawn masks, and no capture has one.{why} Ingest "
+            "images with their Labelme files; for labels, use lcrnet or se-resnet34"
         )
+
+    def _with_mask(self, origin: str) -> set[str]:
+        captures = self.dataset.captures
+        return set(captures["capture_id"][captures["mask_origin"] == origin])
+
+    def _made_by_a_model(self) -> set[str]:
+        """The captures whose target is a taught model's answer. They may train, but never score."""
+        predicted = self._with_mask("predicted")
+        if self._settings.target == "labels":
+            captures = self.dataset.captures
+            is_given = captures["label_origin"].isin(("sheet", "severity", "folder"))
+            predicted -= set(captures["capture_id"][is_given])
+        if predicted := predicted & self._usable:
+            self.notes.append(
+                f"The {self._settings.target} of {len(predicted)} captures are a taught model's, "
+                "not a person's. Those in train are learned from, and none is scored."
+            )
+        return predicted
 
     def _augmentation(self) -> str:
         if self._settings.augment != "auto":

@@ -46,6 +46,14 @@ def metrics_of(confusion: Array, classes: Sequence[str], target: Target) -> dict
     return metrics
 
 
+def concordance(true: Array, predicted: Array) -> float | None:
+    """Lin's coefficient: 1 only where the two agree, and not where they merely rise together."""
+    if len(true) < 2 or not np.ptp(true):
+        return None
+    spread = true.var() + predicted.var() + (true.mean() - predicted.mean()) ** 2
+    return float(2 * np.cov(true, predicted, bias=True)[0, 1] / spread)
+
+
 def mean_of(several: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """Each metric's mean over the tiles, leaves or folds in which it is defined."""
     means: dict[str, Any] = {}

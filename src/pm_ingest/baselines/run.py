@@ -13,12 +13,15 @@ from pm_ingest.baselines.metrics import deviation_of, mean_of, metrics_of
 from pm_ingest.baselines.model_folder import METRICS, new_folder, write_json
 from pm_ingest.baselines.network import Network
 from pm_ingest.baselines.pictures import draw_confusion, draw_grad_cam, draw_masks
+from pm_ingest.baselines.predictions import held_out_rows, write_predictions
 from pm_ingest.baselines.progress import Progress
+from pm_ingest.baselines.reading import reading_of, with_files_copied
 from pm_ingest.baselines.saved import save_model
 from pm_ingest.baselines.scoring import Outcome, outcomes_of, summarise
 from pm_ingest.baselines.settings import Settings, settings_for
 from pm_ingest.baselines.training import train_network
 from pm_ingest.errors import some_of
+from pm_ingest.store.versions import open_version
 
 _FEW_LEAVES = 20
 
@@ -55,7 +58,15 @@ def run_baseline(
         new_folder(source.path, f"{model}-v{source.version}", Path(out) if out else None) as folder,
         explaining_full_memory(source.path),
     ):
-        done = [_run_trial(trial, settings, description, folder, progress) for trial in trials]
+        saved = description | {"reading": reading_of(open_version(source.path, source.version))}
+        done = [_run_trial(trial, settings, saved, folder, progress) for trial in trials]
+        scale = source.manifest["recipe"]["scale"]
+        rows = [
+            row | ({"fold": record["fold"]} if cv else {})
+            for outcomes, record in done
+            for row in held_out_rows(outcomes, classes, settings.target, scale)
+        ]
+        write_predictions(folder, rows)
         scores = summarise([each for tiles, _ in done for each in tiles], classes, settings.target)
         scored_on = "folds" if cv else trials[0].scored.dataset.split
         result = description | {"scored_on": scored_on} | scores
@@ -88,7 +99,8 @@ def _run_trial(
         model, training = train_forest(trial.train, settings, progress)
     if trial.fold is not None:
         (folder := folder / f"fold-{trial.fold}").mkdir()
-    save_model(folder, model, description)
+    reading = with_files_copied(description["reading"], folder)
+    save_model(folder, model, description | {"reading": reading})
     outcomes = outcomes_of(model.predict, trial.scored, progress.bar(trial.scored, "scoring"))
     if isinstance(model, Network) and settings.target == "labels":
         draw_grad_cam(folder, model, trial.scored)

@@ -10,7 +10,7 @@ from pm_ingest.baselines.examples import Examples, each_pixel_once
 from pm_ingest.baselines.metrics import confusion_matrix, mean_of, metrics_of
 from pm_ingest.baselines.settings import Target
 from pm_ingest.errors import IngestError
-from pm_ingest.imaging.arrays import IGNORE, Array
+from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, Array
 
 Predict = Callable[[Array], Array]
 """From a (rows, cols, channels) tile to scores: (classes,) or (rows, cols, classes)."""
@@ -25,6 +25,13 @@ class Outcome(NamedTuple):
     label: int
     probabilities: Array | None
     """Of the labels; None for masks."""
+    doubt: float = 0
+    """Of masks: see `doubt_of`."""
+
+
+def doubt_of(scores: Array) -> float:
+    """Over those of (pixels, classes) that are called leaf or lesion: the chances of an error."""
+    return float((1 - scores.max(axis=1))[scores.argmax(axis=1) != BACKGROUND].sum())
 
 
 def outcomes_of(
@@ -39,7 +46,8 @@ def outcomes_of(
             answer = np.asarray(scores.argmax(axis=-1))
             confusion = confusion_matrix(truth[known], answer[known], len(examples.classes))
             ids = tile["sample_id"], tile["capture_id"]
-            outcomes.append(Outcome(*ids, confusion, tile["label"], scores if has_labels else None))
+            sureness = (scores, 0.0) if has_labels else (None, doubt_of(scores[known]))
+            outcomes.append(Outcome(*ids, confusion, tile["label"], *sureness))
     if not outcomes:
         raise IngestError(
             f"{examples.dataset.path}: every pixel of {examples.dataset.split} is marked ignore. "
@@ -56,12 +64,12 @@ def summarise(
     overall = metrics_of(confusion, classes, target)
     if target == "labels":
         # A leaf may have another label on another day, so each of its captures gets a verdict.
-        verdicts = [_verdict(tiles) for tiles in _grouped(outcomes, "capture_id")]
+        verdicts = [_verdict(tiles) for tiles in grouped(outcomes, "capture_id")]
         per_tile = mean_of([overall])
         per_leaf = mean_of([metrics_of(np.sum(verdicts, axis=0), classes, target)])
         leaf_count = len(verdicts)
     else:
-        leaves = _grouped(outcomes, "sample_id")
+        leaves = grouped(outcomes, "sample_id")
         per_tile = mean_of([metrics_of(tile.confusion, classes, target) for tile in outcomes])
         per_leaf = mean_of([metrics_of(_pooled(tiles), classes, target) for tiles in leaves])
         leaf_count = len(leaves)
@@ -77,7 +85,7 @@ def _pooled(outcomes: Sequence[Outcome]) -> Array:
     return confusion
 
 
-def _grouped(outcomes: Sequence[Outcome], field: str) -> list[list[Outcome]]:
+def grouped(outcomes: Sequence[Outcome], field: str) -> list[list[Outcome]]:
     groups = defaultdict(list)
     for outcome in outcomes:
         groups[getattr(outcome, field)].append(outcome)

@@ -38,7 +38,7 @@ class Segmentation(NamedTuple):
     mask: Array
     """uint8 (rows, cols) of class ids: 0 background, 1 leaf, lesions upward. Never ignore."""
     uncertainty: Array
-    """uint8 (rows, cols), from 0 where the model is sure to 255 where it is torn."""
+    """uint8 (rows, cols): the chance, in 255ths, that the model gives to being wrong."""
 
     def uncertainty_of(self, leaf: Array | None = None) -> float:
         """From 0 to 1: the mean where `leaf` (uint8; by default the mask) is not 0, or else 1."""

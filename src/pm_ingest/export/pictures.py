@@ -11,7 +11,7 @@ from imagecodecs import PNG, png_encode
 from pm_ingest.errors import UsageError, did_you_mean
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob, LoadedTile
-from pm_ingest.export.spreadsheets import write_csv
+from pm_ingest.formats.spreadsheets import write_csv
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.channels import Channel
 from pm_ingest.store.levels import channel_ranges, levels_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from pm_ingest.errors import IngestError, some_of
 from pm_ingest.export.job import ExportJob
-from pm_ingest.export.spreadsheets import write_xlsx
+from pm_ingest.formats.spreadsheets import write_xlsx
 from pm_ingest.store.measurements import estimated_severities
 from pm_ingest.store.own_columns import STAGE_COLUMNS, find_column, own_columns_of
 from pm_ingest.store.records import CaptureRow

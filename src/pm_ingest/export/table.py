@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pm_ingest.export.job import ExportJob
-from pm_ingest.export.spreadsheets import write_csv, write_xlsx
+from pm_ingest.formats.spreadsheets import write_csv, write_xlsx
 from pm_ingest.store.measurements import Measured, single_values
 from pm_ingest.store.records import CaptureRow
 

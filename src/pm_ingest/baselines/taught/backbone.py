@@ -64,7 +64,7 @@ def load_backbone(folder: Path | None, device: torch.device) -> Backbone:
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise IngestError(
-            f"{source}: the backbone could not be loaded ({cause}). Give `teach --weights` a folder "
+            f"{source}: the backbone could not be loaded ({cause}). Give --weights a folder "
             f"with the config.json and model.safetensors of the Hugging Face model {HUB_MODEL}"
         ) from None
     return Backbone(model.to(device).eval())

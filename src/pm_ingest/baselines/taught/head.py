@@ -109,7 +109,7 @@ def _verdicts(chances: Array) -> tuple[Array, Array]:
         best[chance > best_chance] = number
         best_chance = np.maximum(chance, best_chance)
     best[chances[BACKGROUND] > 0.5] = BACKGROUND
-    return best, (2 * 255 * (1 - chances.max(axis=0))).clip(0, 255)
+    return best, np.rint(255 * (1 - chances.max(axis=0)))
 
 
 def _without_specks(mask: Array) -> Array:

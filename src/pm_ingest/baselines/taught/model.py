@@ -2,6 +2,7 @@
 
 import dataclasses
 import multiprocessing
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,10 @@ class TaughtModel:
     def save(self, folder: Path, description: dict[str, Any]) -> None:
         # In the hub's layout, which later releases of transformers will still read.
         self.backbone.model.save_pretrained(folder / BACKBONE_WEIGHTS.parent)
+        # It comes out readable by its owner alone, and labs share their models.
+        shutil.copymode(
+            (folder / BACKBONE_WEIGHTS).with_name("config.json"), folder / BACKBONE_WEIGHTS
+        )
         own = {
             "levels": dataclasses.asdict(self.levels),
             "backbone_checksum": checksum_of_file(folder / BACKBONE_WEIGHTS),
