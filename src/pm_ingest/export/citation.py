@@ -137,7 +137,7 @@ def _tiling(manifest: Manifest, captures: Sequence[CaptureRow]) -> Iterator[str]
     if max(counts) > 1 and recipe["min_foreground"]:
         yield f"Tiles with less than {100 * recipe['min_foreground']:g}% leaf were dropped."
     kept = [row.kept_share for row in captures if row.kept_share is not None]
-    if kept:
+    if kept and (max(counts) > 1 or min(kept) < 1):
         yield f"The tiles held on average {sum(kept) / len(kept):.1%} of a leaf's pixels."
 
 
@@ -157,7 +157,8 @@ def _splitting(manifest: Manifest, captures: Sequence[CaptureRow]) -> Iterator[s
         yield f"No split was yet assigned to {_count(samples[UNASSIGNED], 'sample')}."
     if folds := {capture.fold for capture in captures} - {None}:
         by = f", one for each {recipe['folds_by']}" if recipe.get("folds_by") else ""
-        yield f"Samples outside the test set formed {_count(len(folds), 'cross-validation fold')}{by}."
+        formed = _count(len(folds), "cross-validation fold")
+        yield f"Samples outside the test set formed {formed}{by}."
 
 
 def _augmentation(manifest: Manifest, tiles: Sequence[TileRow]) -> Iterator[str]:

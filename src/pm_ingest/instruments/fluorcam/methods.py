@@ -45,7 +45,7 @@ def _with_formula(parameter: str) -> str:
 
 def _mask(manifest: Manifest) -> str:
     if manifest.recipe.get("leaf_mask") == "none":
-        return "Automatic masks counted every pixel as leaf."
+        return "Any automatic mask counted every pixel as leaf."
     if manifest.choices.get("from_pictures"):
-        return "Automatic masks parted the leaf from the picture's backdrop by colour."
-    return "Automatic masks kept the tissue whose fluorescence stood clear of the backdrop."
+        return "Any automatic mask parted the leaf from the picture's backdrop by colour."
+    return "Any automatic mask kept the tissue whose fluorescence stood clear of the backdrop."

@@ -4,7 +4,7 @@ from pm_ingest.store.records import Manifest
 
 
 def methods(manifest: Manifest) -> str:
-    text = "Colour photographs were annotated in Labelme, and its shapes were drawn as class masks."
+    text = "Colour photographs were annotated in Labelme, whose shapes became class masks."
     if share := manifest.recipe.get("keep_background"):
         text += f" Of the tiles with only background, {100 * share:g}% were kept."
     return text

@@ -7,9 +7,9 @@ def methods(manifest: Manifest) -> str:
     recipe = manifest.recipe
     sentences = ["Leaves were photographed in colour."]
     if recipe["leaf_mask"] == "none":
-        sentences.append("Automatic masks counted every pixel as leaf.")
+        sentences.append("Any automatic mask counted every pixel as leaf.")
     else:
-        sentences.append("Automatic masks parted the leaf from its backdrop by colour.")
+        sentences.append("Any automatic mask parted the leaf from its backdrop by colour.")
     if any(recipe["tile"]) and recipe["leaf_mask"] == "none":
         sentences.append("Each image was fitted into one tile without distortion.")
     elif any(recipe["tile"]):

@@ -21,7 +21,7 @@ def methods(manifest: Manifest) -> str:
     if recipe.get("calibration"):
         sentences.append("Frames were corrected with a calibration of the camera.")
     sentences += [
-        f"Micro-polarizer mosaics were demosaiced by {_DEMOSAICING[recipe['demosaic']]}.",
+        f"Any micro-polarizer mosaic was demosaiced by {_DEMOSAICING[recipe['demosaic']]}.",
         f"The Stokes parameters were S0 = {s0}, S1 = I0 - I90 and S2 = I45 - I135.",
     ]
     if derived:
@@ -33,7 +33,9 @@ def methods(manifest: Manifest) -> str:
         side = recipe["median"]
         sentences.append(f"A {side} x {side} median filter was applied to {filtered}.")
     if recipe["leaf_mask"] == "none":
-        sentences.append("Automatic masks counted every pixel as leaf.")
+        sentences.append("Any automatic mask counted every pixel as leaf.")
     else:
-        sentences.append("Automatic masks kept what was clearly brighter than the dark backdrop.")
+        sentences.append(
+            "Any automatic mask kept what was clearly brighter than the dark backdrop."
+        )
     return " ".join(sentences)
