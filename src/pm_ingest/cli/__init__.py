@@ -76,6 +76,16 @@ class _Commands(click.Group):
             command = resolve_name(own.command)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] == "preview":
+            from pm_ingest.cli.preview import leaves_preview
+
+            if command := leaves_preview(args[1:]):
+                return "preview", command, args[1:]
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(_summaries().items()))

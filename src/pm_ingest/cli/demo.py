@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,10 +12,13 @@ from pm_ingest.instruments.registry import instruments, simulate, simulated_opti
 from pm_ingest.stages.summary_text import summary_lines
 
 _SIMULATED = [name for name, instrument in instruments().items() if instrument.simulator]
+_TRAYS, _TRAY_INSTRUMENT = "trays", "photos"
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(_SIMULATED), metavar="[INSTRUMENT]...")
+@click.argument(
+    "names", nargs=-1, type=click.Choice([*_SIMULATED, _TRAYS]), metavar="[INSTRUMENT]..."
+)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -25,19 +29,20 @@ _SIMULATED = [name for name, instrument in instruments().items() if instrument.s
 def demo(names: tuple[str, ...], out: Path) -> None:
     """Simulate a mildew trial as each instrument would save it, and ingest it.
 
-    INSTRUMENT is the name of an instrument's command. By default, all are simulated.
+    INSTRUMENT is the name of an instrument's command, or `trays` for photos of trays of leaves
+    over four days. By default, all are simulated.
     """
     from pm_ingest.report import write_report
     from pm_ingest.stages.pipeline import ingest
     from pm_ingest.store.versions import open_version
 
     out, results = local_path(out), []
-    for instrument in names or _SIMULATED:
-        source = out / "simulated" / instrument
+    for name in names or (*_SIMULATED, _TRAYS):
+        source, instrument = out / "simulated" / name, _TRAY_INSTRUMENT if name == _TRAYS else name
         if not source.exists():  # an earlier demo's files may have been edited, and are kept
-            _simulate(instrument, source)
-        options = {"out": out / "datasets" / instrument} | simulated_options(source)
-        typed = " ".join(f"--{name} {value}" for name, value in options.items())
+            _simulate(name, source)
+        options = {"out": out / "datasets" / name} | _options(name, source)
+        typed = " ".join(f"--{key} {value}" for key, value in options.items())
         click.secho(f"pm-ingest {instrument} {source} {typed}", bold=True)
         echo_lines([*summary_lines(ingest(instrument, source, **options)), ""])
         report = write_report(open_version(options["out"]))
@@ -47,9 +52,21 @@ def demo(names: tuple[str, ...], out: Path) -> None:
     )
 
 
-def _simulate(instrument: str, target: Path) -> None:
+def _options(name: str, source: Path) -> dict[str, Any]:
+    from pm_ingest.simulate.tray_trial import LEAVES, SCORES
+
+    is_trays = name == _TRAYS
+    return {"leaves": LEAVES, "sheet": source / SCORES} if is_trays else simulated_options(source)
+
+
+def _simulate(name: str, target: Path) -> None:
     """The folder appears whole or not at all."""
+    from pm_ingest.simulate.tray_trial import write_tray_trial
+
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        simulate(instrument, Path(scratch, instrument))
-        Path(scratch, instrument).rename(target)
+        if name == _TRAYS:
+            write_tray_trial(Path(scratch, name))
+        else:
+            simulate(name, Path(scratch, name))
+        Path(scratch, name).rename(target)

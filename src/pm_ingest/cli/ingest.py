@@ -9,6 +9,11 @@ from pm_ingest.config.recipe import RECIPE_ONLY_KEYS
 from pm_ingest.instruments.registry import make_recipe, recipe_class
 
 
+def options_of_instrument(instrument: str) -> list[click.Option]:
+    fields = recipe_class(instrument).model_fields.items()
+    return options_of(item for item in fields if item[0] not in RECIPE_ONLY_KEYS)
+
+
 def command_of(instrument: str) -> click.Command:
     model = recipe_class(instrument)
 
@@ -21,12 +26,9 @@ def command_of(instrument: str) -> click.Command:
         recipe = make_recipe({"instrument": instrument} | given(values), as_options=True)
         finish(lambda: run_recipe(recipe), as_json=recipe.as_json)
 
-    options = options_of(
-        item for item in model.model_fields.items() if item[0] not in RECIPE_ONLY_KEYS
-    )
     return click.Command(
         instrument,
         callback=ingest,
-        params=[click.Argument(["source"]), *options],
+        params=[click.Argument(["source"]), *options_of_instrument(instrument)],
         help=f"{model.__doc__}\n\nSOURCE is one file, or a folder searched recursively.",
     )

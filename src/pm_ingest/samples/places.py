@@ -30,7 +30,7 @@ class Frame:
 
     member: Member
     description: dict[str, Any]
-    """From `imaging.trays.following.describe`."""
+    """Its own `places`, and their `looks` as `imaging.trays.following` describes them."""
     found: str
     """A checksum of where its leaves lie."""
     is_numbered: bool = False
@@ -111,7 +111,7 @@ class Register:
         naming = Naming(own, frame.found, reference or content, "", None)
         followed = reference or anchor
         if followed and not frame.is_numbered:
-            match = follow(self.references[followed], frame.description)
+            match = follow(self.references[followed]["looks"], frame.description["looks"])
             naming.is_doubtful = match.is_doubtful
             # Frames that only may be one tray keep their own places unless they plainly are.
             if reference or not match.is_doubtful:

@@ -106,7 +106,7 @@ def describe_tray(tray: Tray) -> tuple[dict[str, Any], list[tuple[int, int]]]:
         (round(100 * (left + cols / 2) / width), round(100 * (top + rows / 2) / height))
         for left, top, cols, rows in boxes
     ]
-    return describe(leaves, picture), middles
+    return {"places": leaves.places, "looks": describe(leaves, picture)}, middles
 
 
 def shows_several_leaves(capture: Capture) -> bool:

@@ -1,7 +1,7 @@
 """Stage 3: label the accepted captures, join them into groups, and split the groups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from pm_ingest.instruments.capture import CapturePlan, CaptureReading
@@ -12,7 +12,7 @@ from pm_ingest.stages.file_statuses import file_rows
 from pm_ingest.stages.grouping import place_captures
 from pm_ingest.stages.labels import Score, label_names, score_of
 from pm_ingest.stages.process import Processed
-from pm_ingest.stages.trays import leaves_of_frames
+from pm_ingest.stages.trays import Captures, leaves_of_frames
 from pm_ingest.store.records import CaptureRow, FileRow, Notice, SplitRow
 
 
@@ -34,7 +34,7 @@ class Assignment:
     files: list[FileRow]
     notices: list[Notice]
     choices: dict[str, Any]
-    absorbed: set[str] = field(default_factory=set)
+    absorbed: frozenset[str] = frozenset()
     """The ids of frames and areas that now live on in leaves."""
 
     @property
@@ -44,16 +44,18 @@ class Assignment:
         return [finished for finished in in_train if finished and finished.shard]
 
 
-def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment:
+def read_captures(survey: Survey, processed: Sequence[Processed]) -> Captures:
+    """The captures as the adapter has reviewed them. Frames that were cut give way to leaves."""
     results = {result.capture_id: result for result in (*processed, *survey.carried)}
     readings = [_reading_of(plan, results.get(plan.capture_id)) for plan in survey.plans]
     choices = survey.earlier_choices | survey.job.choices
     notices = survey.job.adapter.review(readings, choices)
-    absorbed: set[str] = set()
-    if survey.job.finder:
-        cut = leaves_of_frames(survey, readings, results, choices)
-        survey, readings, results, absorbed = cut.survey, cut.readings, cut.results, cut.absorbed
-        notices += survey.notices
+    captures = Captures(survey, readings, results, choices, notices)
+    return leaves_of_frames(captures) if survey.job.finder else captures
+
+
+def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment:
+    survey, readings, results, choices, notices, absorbed = read_captures(survey, processed)
     work = {name: result.finished for name, result in results.items()}
     notices += _uncut_trays(work)
     files = file_rows(survey, readings, results)

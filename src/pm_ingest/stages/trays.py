@@ -2,8 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pm_ingest.errors import BadFile, IngestError, some_of
 from pm_ingest.instruments.capture import CapturePlan, CaptureReading
@@ -23,28 +22,26 @@ from pm_ingest.store.records import Notice, SplitRow
 DOUBTFUL_MATCH = "doubtful_match"
 
 
-@dataclass
-class Captures:
-    """What stands in for the survey, its readings and its results, once frames are leaves."""
+class Captures(NamedTuple):
+    """All that is known of the captures once they are read."""
 
     survey: Survey
     readings: list[CaptureReading]
     results: dict[str, Processed]
-    absorbed: set[str]
+    choices: dict[str, Any]
+    notices: list[Notice]
+    absorbed: frozenset[str] = frozenset()
     """The ids of frames and areas that now live on in leaves."""
 
 
-def leaves_of_frames(
-    survey: Survey,
-    readings: Sequence[CaptureReading],
-    results: Mapping[str, Processed],
-    choices: dict[str, Any],
-) -> Captures:
-    """Name each leaf by its place, and note the names in `choices`. `survey` is left as it is."""
+def leaves_of_frames(frames: Captures) -> Captures:
+    """Name each leaf by its place, and note the names in `choices`."""
+    survey, readings, results, choices, notices, _ = frames
+    # A copy, since a task that is retried must find the survey as it was.
     survey = dataclasses.replace(
-        survey, files=list(survey.files), notices=[], identities=dict(survey.identities)
+        survey, files=list(survey.files), notices=notices, identities=dict(survey.identities)
     )
-    captures = Captures(survey, [], dict(results), set())
+    captures = frames._replace(survey=survey, results=dict(results))
     by_id = {found.plan.capture_id: found for found in readings}
     register, by_frame = Register.of(choices.get("trays", {})), {}
     published = dict(register.namings)
@@ -67,15 +64,14 @@ def leaves_of_frames(
     joined = survey.job.adapter.join_to_leaves(by_frame, [found.plan for found in others])
     for name, leaf in joined.items():
         survey.identities[leaf].other_names += (survey.identities[name].sample_id,)
-    captures.absorbed = {*by_frame, *joined}
     others = [found for found in others if found.plan.capture_id not in joined]
     for found in others:
         found.plan = _tied_to_whole_frames(found.plan, by_frame)
-    captures.readings = _identified(survey, [*others, *(r for rs in by_frame.values() for r in rs)])
-    survey.notices += survey.job.adapter.review_leaves(captures.readings)
+    readings = _identified(survey, [*others, *(r for rs in by_frame.values() for r in rs)])
+    survey.notices += survey.job.adapter.review_leaves(readings)
     if doubted := [name for name, leaves in by_frame.items() if DOUBTFUL_MATCH in leaves[0].flags]:
         survey.notices.append(Notice(kind=DOUBTFUL_MATCH, message=_IN_DOUBT, items=doubted))
-    return captures
+    return captures._replace(readings=readings, absorbed=frozenset((*by_frame, *joined)))
 
 
 _IN_DOUBT = (
@@ -234,7 +230,7 @@ def _identified(survey: Survey, readings: list[CaptureReading]) -> list[CaptureR
             wanted.append(found)
     left_out = name_idle_globs(survey, [found.plan for found in wanted])
     names = [found.plan.capture_id for found in wanted if not found.rejection]
-    for name in names:  # a retried task must find the frames' identities as they were
+    for name in names:
         identity = survey.identities[name]
         survey.identities[name] = dataclasses.replace(identity, values=dict(identity.values))
     left_out += [found.plan.capture_id for found in wanted if found.rejection]

@@ -15,7 +15,7 @@ INSTRUMENT = Instrument(
             "Calibrate a polarization camera", "pm_ingest.instruments.polar.commands:calibrate"
         ),
         "preview": Command(
-            "Write pictures of polarization frames to annotate",
+            "Write pictures of a tray's leaves, or of polarization frames",
             "pm_ingest.instruments.polar.commands:preview",
         ),
     },

@@ -78,6 +78,9 @@ def preview(context: click.Context, /, **values: Any) -> None:
 
     FRAMES is one file, or a folder searched recursively. Annotate one picture of a frame in
     Labelme, and keep its JSON anywhere under the SOURCE of `pm-ingest polar`.
+
+    To see the numbered leaves of trays, of any instrument, name it first:
+    `pm-ingest preview photos SOURCE --leaves auto`.
     """
     from pm_ingest.instruments.polar.preview import write_previews
 
