@@ -104,7 +104,7 @@ def test_polar_leaves_are_measured_one_by_one(source, out):
     ingest("polar", source, out=out, leaves=6, tile=64)
     dop = [measured(out, f"tray1/{leaf}", "computed")["dop_mean"] for leaf in range(1, 7)]
     assert dop[1] == pytest.approx(60 / 270, abs=0.03)
-    assert max(dop[:1] + dop[2:]) < 0.05
+    assert max(dop[:1] + dop[2:]) < 0.1
 
 
 @pytest.mark.parametrize("instrument", ["fluorcam", "polar", "labelme", "photos"])

@@ -59,7 +59,7 @@ def test_published_names_outlast_an_earlier_day_the_first_frame_and_the_cache(so
 def test_a_doubtful_match_keeps_the_tray_in_one_group(source, out):
     write_tray(source / "day1/tray1", day=1)
     write_tray(source / "day2/tray1", day=2, labels=other_tray())
-    assert "day2/tray1/1" in cut(source, out).flags["doubtful_match"]
+    assert len(cut(source, out).flags["doubtful_match"]) == 5
     assert captures(out).group_id.nunique() == 1
 
 
@@ -127,4 +127,5 @@ def test_no_leaf_of_a_tray_is_ever_renamed_or_in_two_splits(seed, source, out):
         else:
             shutil.rmtree(out / "cache")
     assert len(splits) == 12
-    assert all(len(seen) == 1 for seen in (*splits.values(), *given_places.values()))
+    for seen in (splits, given_places):
+        assert {leaf: found for leaf, found in seen.items() if len(found) > 1} == {}

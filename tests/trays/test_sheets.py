@@ -53,8 +53,8 @@ def test_a_column_for_each_day(trial):
 
 
 def test_a_row_about_a_tray_speaks_of_all_its_leaves(trial):
-    rows = trial("tray,label\ntray1,mock\ntray2,inoculated\n")
-    assert set(zip(rows.tray, rows.label, strict=True)) == {
+    rows = trial("tray,isolate\ntray1,mock\ntray2,inoculated\n")
+    assert set(zip(rows.tray, rows.isolate, strict=True)) == {
         ("tray1", "mock"),
         ("tray2", "inoculated"),
     }

@@ -22,6 +22,7 @@ _COARSE_SIDE = 500  # enough to say which leaf a piece of backdrop is nearest to
 # The backdrop kept around a leaf, and the blur blanked around another: shares of the frame's side.
 _MARGIN, _BLUR = 0.01, 0.002
 _LEAST_MARGIN_PX, _LEAST_BLUR_PX = 8, 2
+_WHITE_MULTIPLE = 1.6  # of the leaves' mean
 
 
 @dataclass
@@ -35,7 +36,7 @@ class Tray:
     finish: Callable[[Capture], Capture] = lambda leaf: leaf
     """What the instrument does to a leaf once it is cut out, such as posing it."""
     picture: Array | None = None
-    """uint8 colours of the mask's shape, if the instrument has them at hand."""
+    """uint8 RGB of the mask's shape, if it is at hand. Markings help to tell leaves apart."""
 
     def capture_of(self, number: int, layout: Layout) -> Capture:
         """Leaf `number`, counted from 1, in a box of its own with all other leaves blanked."""
@@ -119,6 +120,17 @@ def resized_labels(labels: Array, shape: tuple[int, ...]) -> Array:
 def tissue_of(capture: Capture) -> Array:
     """uint8, nonzero on a capture's leaves."""
     return foreground_of(capture.mask) if capture.foreground is None else capture.foreground
+
+
+def picture_of(frame: Capture) -> Array:
+    """uint8 RGB: a frame's colours, or else its first channel in grey."""
+    rows, cols = frame.mask.shape
+    image = frame.draw(np.s_[0:rows, 0:cols])
+    if image.dtype == np.uint8:
+        return image
+    values = np.ascontiguousarray(image[..., 0])
+    white = _WHITE_MULTIPLE * cv2.mean(values, tissue_of(frame))[0] or 1
+    return cv2.cvtColor(cv2.convertScaleAbs(values, alpha=255 / white), cv2.COLOR_GRAY2RGB)
 
 
 def _severity(mask: Array, layout: Layout) -> float | None:

@@ -116,7 +116,10 @@ class Register:
             # Frames that only may be one tray keep their own places unless they plainly are.
             if reference or not match.is_doubtful:
                 naming.reference = followed
-                naming.places = _renamed(own, match.places, self.references[followed]["places"])
+                taken = self.references[followed]["places"]
+                # In doubt, a leaf that matches none may well be the one that was in its place.
+                taken = list(match.places.values()) if match.is_doubtful else taken
+                naming.places = _renamed(own, match.places, taken)
                 pairs = zip(own, naming.places, strict=True)
                 naming.strangers = [new for old, new in pairs if old not in match.places]
         if naming.reference == content and (not reference or frame.is_numbered):

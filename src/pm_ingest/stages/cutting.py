@@ -99,6 +99,8 @@ def describe_tray(tray: Tray) -> tuple[dict[str, Any], list[tuple[int, int]]]:
     from pm_ingest.imaging.trays.following import describe
 
     leaves, picture = overview(tray)
+    if picture is not None and picture.ndim == 3:
+        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     height, width = leaves.labels.shape
     numbers = range(1, len(leaves.places) + 1)
     boxes = (cv2.boundingRect((leaves.labels == number).view(np.uint8)) for number in numbers)

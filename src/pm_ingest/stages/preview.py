@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import BadFile, IngestError
-from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.trays.drawing import draw_places
-from pm_ingest.instruments.capture import CapturePlan, Layout
-from pm_ingest.instruments.tray import Tray
+from pm_ingest.instruments.capture import CapturePlan
+from pm_ingest.instruments.tray import picture_of
 from pm_ingest.stages.cutting import overview, read_tray
 from pm_ingest.stages.discover import discover
 from pm_ingest.stages.process import process_captures
@@ -39,7 +37,7 @@ def write_previews(recipe: Recipe, folder: Path) -> Iterator[tuple[Path, list[st
         leaves, picture = overview(tray)
         leaves.places = captures.choices["trays"]["frames"][tray.frame.content]["places"]
         if picture is None:
-            picture = _picture_of(tray, job.layout)
+            picture = picture_of(tray.frame)
         scale = max(1, _LEAST_SIDE // max(leaves.labels.shape))
         size = scale * leaves.labels.shape[1], scale * leaves.labels.shape[0]
         leaves.labels = cv2.resize(leaves.labels, size, interpolation=cv2.INTER_NEAREST)
@@ -51,15 +49,3 @@ def write_previews(recipe: Recipe, folder: Path) -> Iterator[tuple[Path, list[st
 
     plans = [plan for plan in survey.to_process if plan.capture_id not in rejected]
     yield from job.map(write, plans, "Drawing")
-
-
-def _picture_of(tray: Tray, layout: Layout) -> Array:
-    """The frame's colours, or else its first channel in grey."""
-    rows, cols = tray.tissue.shape
-    image = tray.frame.draw(np.s_[0:rows, 0:cols])
-    if layout.channels[0].kind == "colour":
-        return image
-    values = np.nan_to_num(image[..., 0])
-    white = float(np.percentile(values[tray.leaves.labels > 0], 99)) or 1
-    grey = np.clip(255 * values / white, 0, 255).astype(np.uint8)
-    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)

@@ -35,7 +35,9 @@ from pm_ingest.instruments.fluorcam.planning import Planner
 from pm_ingest.instruments.fluorcam.recipe import FluorcamProfile, FluorcamRecipe
 from pm_ingest.instruments.fluorcam.review import flag_captures
 from pm_ingest.instruments.fluorcam.table_files import find_tables
+from pm_ingest.instruments.leaf_finder import LeafFinder
 from pm_ingest.instruments.source import SourceFile, SourceTree, suffix_of
+from pm_ingest.instruments.tray import Tray, picture_of
 from pm_ingest.store.records import Notice
 
 
@@ -118,6 +120,16 @@ class FluorcamAdapter(Adapter):
         if plan.settings.get(MARKS_LESIONS):
             capture.severity_pct = given.severity_pct
         return capture
+
+    def read_tray(
+        self,
+        plan: CapturePlan,
+        files: Mapping[str, SourceFile],
+        choices: Mapping[str, Any],
+        finder: LeafFinder,
+    ) -> Tray:
+        tray = super().read_tray(plan, files, choices, finder)
+        return dataclasses.replace(tray, picture=picture_of(tray.frame))
 
     def _frames(self, files: Mapping[str, SourceFile], parameters: list[str]) -> dict[str, Frame]:
         frames: dict[str, Frame] = {}
