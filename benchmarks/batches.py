@@ -115,6 +115,4 @@ if __name__ == "__main__":
         answer = subprocess.check_output([sys.executable, *sys.argv, "--reader", name])
         rate, mib = map(float, answer.split())
         ours = ours or rate
-        print(
-            f"{name:<13}{rate:7.0f} tiles/s {mib:5.0f} MiB; batches is {ours / rate:.1f} times as fast"
-        )
+        print(f"{name:<13}{rate:7.0f} tiles/s {mib:5.0f} MiB; ratio {ours / rate:.1f}")

@@ -33,7 +33,10 @@ SETTINGS = {
     "RCLONE_S3_SECRET_ACCESS_KEY": "benchmark",
     "RCLONE_LOG_LEVEL": "ERROR",
 }
-EPOCH = "import sys, pm_ingest; sum(1 for _ in pm_ingest.open_dataset(sys.argv[1], 'all').batches(32, True))"
+EPOCH = """
+import sys, pm_ingest
+for batch in pm_ingest.open_dataset(sys.argv[1], "all").batches(32, shuffle=True): pass
+"""
 
 
 @contextmanager
