@@ -53,7 +53,7 @@ def test_a_column_for_each_day(trial):
 
 
 def test_a_row_about_a_tray_speaks_of_all_its_leaves(trial):
-    rows = trial("tray,isolate\ntray1,mock\ntray2,inoculated\n")
+    rows = trial("tray,isolate\ntray1,mock\ntray2,inoculated\n", sheet_columns="severity=none")
     assert set(zip(rows.tray, rows.isolate, strict=True)) == {
         ("tray1", "mock"),
         ("tray2", "inoculated"),

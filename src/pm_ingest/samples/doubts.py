@@ -36,7 +36,7 @@ def namesakes(members: Sequence[Member], group_ids: Sequence[str]) -> Notice:
         f"If they are different leaves, add {ALL_DIFFERENT}"
     )
     items = [some_of(same) for same in ids.values() if len(same) > 1]
-    return Notice(kind="same_name", message=message, items=items)
+    return Notice(kind="same_name", message=message, items=list(dict.fromkeys(items)))
 
 
 def split_history(version: Version) -> list[SplitRow]:

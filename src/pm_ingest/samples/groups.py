@@ -28,6 +28,8 @@ class Member:
     leaf_name: str | None = None
     """Equal for captures whose names may mean one leaf."""
     signature: str | None = None
+    first_content: str | None = None
+    """Of a leaf of a tray: the `content` of its place in the tray's first frame."""
 
     @property
     def sample_key(self) -> str:

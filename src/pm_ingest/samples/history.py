@@ -65,6 +65,10 @@ class History:
             return self._by_content.get(member.content)
         return place
 
+    def place_in_first_frame(self, member: Member) -> Place | None:
+        """Where a leaf of a tray began, though the tray may have been renamed since."""
+        return self._by_content.get(member.first_content or "")
+
     def place_by_name(self, member: Member) -> Place | None:
         return self._by_sample.get(member.sample_key)
 

@@ -25,6 +25,8 @@ class Identity:
     """The frame that it was cut out of."""
     place: str | None = None
     """Its place in that frame."""
+    first_content: str | None = None
+    """The `content` of that place in the tray's first frame."""
     other_names: tuple[str, ...] = ()
     """What the instrument's tables call such a leaf."""
 

@@ -83,6 +83,7 @@ class Heritage:
         if found := set(filter(None, map(self.history.place_by_content, sample))):
             return found
         place = nearest_train(self.departed_copies.get(member.content) for member in sample)
+        place = place or nearest_train(map(self.history.place_in_first_frame, sample))
         # A guessed name counts later, and only if no capture that is still here shares it.
         if any(member.is_named for member in sample):
             place = place or self.history.place_by_name(sample[0])

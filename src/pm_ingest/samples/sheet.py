@@ -123,7 +123,7 @@ def _layouts(tables: list[Table], given: dict[str, str], settings: SheetSettings
         if could_have_scores and not has_scores and given.keys().isdisjoint(("severity", "label")):
             if across and (evident := questions.evident_scores(layout)):
                 return _layouts(tables, given | {"severity": evident}, settings)
-            raise questions.ask_for_scores(layout, given)
+            raise questions.ask_for_scores(layout, settings.sheet_columns)
         if len(layout.scores) > 1 and not across:
             raise questions.ask_across(layout, given)
     return layouts

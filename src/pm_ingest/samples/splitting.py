@@ -112,10 +112,8 @@ def split_members(
         split_notices.unassigned(groups, _awaited(rules)),
         split_notices.too_few_groups(ready, rules.shares, rules.group_by),
     ]
-    is_filed = any(map(_filed_split, members))
-    notices += [
-        n for n in quota_notices(ready, rules.shares) if not (is_filed and n.kind == "drift")
-    ]
+    may_drift = bool(earlier or inherited) and not any(map(_filed_split, members))
+    notices += [n for n in quota_notices(ready, rules.shares) if may_drift or n.kind != "drift"]
     return Splits(
         members,
         [group_of[member.capture_id].group_id for member in members],

@@ -1,6 +1,7 @@
 """What splitting is told: each capture as a member, what ties members together, and the rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pm_ingest.config.duplicates import DuplicateSettings
 from pm_ingest.config.recipe import Recipe
@@ -42,7 +43,12 @@ def place_captures(
     if survey.previous and not recipe.resplit:
         group_of = dict(zip((m.capture_id for m in members), splits.group_ids, strict=True))
         require_groups_kept(recipe, survey.previous, group_of)
-    if (notice := namesakes(members, splits.group_ids)).items:
+    frames = [survey.identities[member.capture_id].frame for member in members]
+    shown = [
+        replace(m, capture_id=f.capture_id) if f else m
+        for m, f in zip(members, frames, strict=True)
+    ]
+    if (notice := namesakes(shown, splits.group_ids)).items:
         splits.notices.insert(0, notice)
     return splits
 
@@ -72,6 +78,7 @@ def _member(
         requested_split=str(identity.values.get("split", "")) or None,
         is_named=identity.is_named,
         leaf_name=leaf_name,
+        first_content=identity.first_content,
         signature=finished.signature if finished and compares_photos(recipe) else None,
     )
 

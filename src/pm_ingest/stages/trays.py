@@ -188,6 +188,7 @@ def _leaves(captures: Captures, frame: CaptureReading, naming: Naming) -> list[C
         survey.identities[name] = Identity(
             name, sample_id, (), tray.folder, {}, tray.is_named, frame=tray, place=place
         )
+        survey.identities[name].first_content = leaf_content(naming.reference, place)
         unused = [row._replace(capture_id=name) if row.capture_id else row for row in frame.unused]
         leaves.append(
             CaptureReading(plan, work.computed, work.facts, flags + work.flags, None, unused)
