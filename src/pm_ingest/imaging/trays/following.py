@@ -12,7 +12,7 @@ import numpy as np
 
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.trays.leaves import Leaves
-from pm_ingest.imaging.trays.likeness import Tray, misfits, traits_of
+from pm_ingest.imaging.trays.likeness import Tray, agreement, shape_costs, traits_of
 from pm_ingest.imaging.trays.pieces import pieces_of
 
 _TURNS_DEG = (0, -4, 4, -8, 8)
@@ -26,8 +26,8 @@ _UNPAIRED, _HALF_TURN, _SHIFT, _FURTHEST_SHIFT = 3.0, 1.0, 1.0, 3.0
 # The best reading must lead any that contradicts it by this much, and more for each leaf.
 _LEAD, _LEAD_PER_LEAF = 3.0, 0.25
 _LEAST_EVIDENCE_PER_LEAF = 1.5
-# Two leaves may have changed places if that fits this many times better, and by more than noise.
-_SWAP_MULTIPLE, _SWAP_GAIN = 4, 16
+# Leaves may have changed places if that fits this many times better, and by more than noise.
+_SHUFFLED_MULTIPLE, _SHUFFLED_GAIN = 4, 6
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,6 @@ class _Reading(NamedTuple):
     evidence: float
     pairs: dict[int, int]
     """From the leaves now to the reference's."""
-    turn: float
 
 
 def describe(leaves: Leaves, picture: Array | None = None) -> dict[str, Any]:
@@ -73,7 +72,7 @@ def follow(reference: dict[str, Any], now: dict[str, Any]) -> Match:
     has_stray = len(best.pairs) < min(len(old_places), len(new_places))
     is_poor = best.evidence < _LEAST_EVIDENCE_PER_LEAF * len(new_places)
     places = {new_places[k]: old_places[partner] for k, partner in best.pairs.items()}
-    return Match(places, has_rival or has_stray or is_poor or _has_swap(old, new, best))
+    return Match(places, has_rival or has_stray or is_poor or _is_shuffled(old, new, best))
 
 
 def _likely_moves(old: Tray, new: Tray) -> Iterator[tuple[float, complex]]:
@@ -117,7 +116,7 @@ def _refined(old: Tray, new: Tray, turn: float, shift: complex) -> _Reading:
         is_mutual = apart.argmin(axis=0)[nearest] == np.arange(len(nearest))
         ours = np.flatnonzero(is_mutual & (apart.min(axis=1) < _PAIRED))
         if not len(ours):
-            return _Reading(-np.inf, {}, turn)
+            return _Reading(-np.inf, {})
         theirs = nearest[ours]
         spin = _spin_between(old, theirs, new, ours, is_half_turn=is_half_turn)
         shift = (old.centres[theirs] - spin * new.centres[ours]).mean()
@@ -125,11 +124,11 @@ def _refined(old: Tray, new: Tray, turn: float, shift: complex) -> _Reading:
     turn = float(np.angle(spin))
     steps = (new.centres[ours] * spin + shift - old.centres[theirs]) / old.spacing
     steps *= np.exp(-1j * old.angles[theirs])
-    evidence = sum(m.evidence() for m in misfits(old, theirs, new, ours, turn, steps))
+    evidence = agreement(old, theirs, new, ours, turn, steps)
     moved = abs(old.centres[theirs].mean() - np.sign(spin.real) * new.centres[ours].mean())
     evidence -= _SHIFT * min(moved / old.spacing, _FURTHEST_SHIFT)
     evidence -= _UNPAIRED * (len(new.centres) - len(ours)) + (_HALF_TURN if is_half_turn else 0)
-    return _Reading(evidence, dict(zip(ours.tolist(), theirs.tolist(), strict=True)), turn)
+    return _Reading(evidence, dict(zip(ours.tolist(), theirs.tolist(), strict=True)))
 
 
 def _spin_between(old: Tray, theirs: Array, new: Tray, ours: Array, *, is_half_turn: bool) -> Any:
@@ -148,13 +147,14 @@ def _spin_between(old: Tray, theirs: Array, new: Tray, ours: Array, *, is_half_t
     return upright * zoom * np.exp(1j * np.clip(turn, -most, most))
 
 
-def _has_swap(old: Tray, new: Tray, reading: _Reading) -> bool:
-    """Whether two leaves each look far more like the other's partner than their own."""
+def _is_shuffled(old: Tray, new: Tray, reading: _Reading) -> bool:
+    """Whether, by their shapes alone, some leaves would far rather have each other's partners."""
     ours, theirs = np.array(list(reading.pairs.items())).T
-    sizes, old_sizes = new.log_sizes[ours], old.log_sizes[theirs]
-    sizes = sizes - np.median(sizes - old_sizes, axis=0)
-    noise = np.maximum(2 * np.median(np.abs(sizes - old_sizes), axis=0), Tray.SIZE_NOISE)
-    costs = (((sizes[:, None] - old_sizes) / noise) ** 2).sum(axis=2)
-    own = np.diag(costs)
-    fits_better = _SWAP_MULTIPLE * costs + _SWAP_GAIN / 2 < own[:, None]
-    return bool((fits_better & fits_better.T).any())
+    costs = shape_costs(old, theirs, new, ours)
+    partners = np.full(len(ours), -1)
+    for leaf, partner in zip(*np.unravel_index(np.argsort(costs, None), costs.shape), strict=True):
+        if partners[leaf] < 0 and partner not in partners:
+            partners[leaf] = partner
+    moved = np.flatnonzero(partners != np.arange(len(ours)))
+    if_shuffled = _SHUFFLED_MULTIPLE * costs[moved, partners[moved]] + _SHUFFLED_GAIN
+    return bool(if_shuffled.sum() < costs[moved, moved].sum())

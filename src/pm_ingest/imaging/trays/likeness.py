@@ -1,8 +1,7 @@
 """The traits by which a leaf is known again, and how well paired leaves agree in them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,19 @@ from pm_ingest.imaging.trays.pieces import Piece, axes_at
 
 _STRETCHES = 8
 _SAMPLED_PIXELS = 20_000
+
+
+class _Range(NamedTuple):
+    noise: float
+    """What a leaf differs from itself by, at least."""
+    chance: float
+    """What unrelated leaves differ by."""
+
+
+_POSITION = _Range(0.015, 0.3)  # in spacings
+_SIZE = _Range(0.03, 0.3)  # in logarithms
+_TILT = _Range(0.005, 0.05)  # in radians
+_WIDTHS, _BRIGHTNESS = _Range(0.025, 0.25), _Range(0.04, 0.25)  # in shares of the mean
 
 
 def traits_of(leaf: Piece, picture: Array | None) -> dict[str, Any]:
@@ -47,9 +59,6 @@ def traits_of(leaf: Piece, picture: Array | None) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Tray:
     """A frame's description as arrays, in shares of the frame's longer side."""
-
-    SIZE_NOISE: ClassVar[float] = 0.03
-    """How much a leaf's length or width seems to change from one frame to the next."""
 
     centres: Array
     """Complex: x + iy from the frame's middle."""
@@ -90,48 +99,50 @@ class Tray:
         )
 
 
-class Misfit(NamedTuple):
-    """How paired leaves differ in one trait."""
-
-    differences: Array
-    noise: float
-    """What a leaf differs from itself by, at least."""
-    chance: float
-    """What unrelated leaves differ by."""
-    free_pairs: float
-    """How many of the pairs could have disagreed, after the tray's move was fitted to them."""
-
-    def evidence(self) -> float:
-        if self.free_pairs <= 0:
-            return 0
-        per_pair = np.square(self.differences).reshape(len(self.differences), -1).mean(axis=1)
-        # No one leaf, such as one that has lost its tip, may outweigh all the others.
-        spread = np.sqrt(np.minimum(per_pair, self.chance**2).sum() / self.free_pairs)
-        return self.free_pairs * float(np.log(self.chance / np.hypot(spread, self.noise)))
-
-
-def misfits(
-    old: Tray, theirs: Array, new: Tray, ours: Array, turn: float, steps: Array
-) -> Iterator[Misfit]:
-    """Compare our leaves, turned by `turn`, with theirs. `steps` part them, in spacings."""
+def agreement(old: Tray, theirs: Array, new: Tray, ours: Array, turn: float, steps: Array) -> float:
+    """The evidence that our leaves, after `turn`, are theirs. `steps` part them, in spacings."""
     pairs = len(ours)
-    yield Misfit(steps.imag, 0.015, 0.3, pairs - 1.5)
     slide = np.maximum(1, np.where(old.is_long, old.lengths, 0)[theirs] / (2 * old.spacing))
-    yield Misfit(steps.real / slide, 0.015, 0.3, pairs - 1.5)
+    # The tray's shift and turn were fitted to these pairs, so not all of them could disagree.
+    total = sum(
+        _evidence(step, _POSITION, pairs - 1.5) for step in (steps.imag, steps.real / slide)
+    )
     for change in (new.log_sizes[ours] - old.log_sizes[theirs]).T:
-        yield Misfit(change - np.median(change), Tray.SIZE_NOISE, 0.3, pairs - 1)
-
+        total += _evidence(change - np.median(change), _SIZE, pairs - 1)
     tilts = np.exp(1j * (new.angles[ours] + turn - old.angles[theirs]))
     if old.is_long[theirs].all():
-        yield Misfit(np.angle(tilts**2) / 2, 0.005, 0.05, pairs - 1)
-    is_reversed = tilts.real < 0
-    for was, now, noise in (
-        (old.widths, new.widths, 0.025),
-        (old.brightness, new.brightness, 0.04),
-    ):
+        total += _evidence(np.angle(tilts**2) / 2, _TILT, pairs - 1)
+
+    is_reversed = tilts.real[:, None] < 0
+    profiles = (old.widths, new.widths, _WIDTHS), (old.brightness, new.brightness, _BRIGHTNESS)
+    for was, now, expected in profiles:
         if was is not None and now is not None:
-            profiles = now[ours]
-            halfway_round = np.roll(profiles, _STRETCHES // 2, axis=1)
-            reversed_ = np.where(new.is_long[ours, None], profiles[:, ::-1], halfway_round)
-            profiles = np.where(is_reversed[:, None], reversed_, profiles)
-            yield Misfit(profiles - was[theirs], noise, 0.25, pairs)
+            turned = np.where(is_reversed, _half_turned(now, new.is_long)[ours], now[ours])
+            total += _evidence(turned - was[theirs], expected, pairs)
+    return total
+
+
+def shape_costs(old: Tray, theirs: Array, new: Tray, ours: Array) -> Array:
+    """How unlike each of our leaves is each of theirs, either way round, in squares of noise."""
+    sizes, old_sizes = new.log_sizes[ours], old.log_sizes[theirs]
+    changes = sizes[:, None] - old_sizes - (sizes - old_sizes).mean(axis=0)
+    outlines = [
+        np.square((widths[ours, None] - old.widths[theirs]) / _WIDTHS.noise).mean(axis=2)
+        for widths in (new.widths, _half_turned(new.widths, new.is_long))
+    ]
+    costs: Array = np.square(changes / _SIZE.noise).sum(axis=2) + np.minimum(*outlines)
+    return costs
+
+
+def _half_turned(profiles: Array, is_long: Array) -> Array:
+    halfway_round = np.roll(profiles, _STRETCHES // 2, axis=1)
+    return np.where(is_long[:, None], profiles[:, ::-1], halfway_round)
+
+
+def _evidence(differences: Array, expected: _Range, free_pairs: float) -> float:
+    if free_pairs <= 0:
+        return 0
+    per_pair = np.square(differences).reshape(len(differences), -1).mean(axis=1)
+    # No one leaf, such as one that has lost its tip, may outweigh all the others.
+    spread = np.sqrt(np.minimum(per_pair, expected.chance**2).sum() / free_pairs)
+    return free_pairs * float(np.log(expected.chance / np.hypot(spread, expected.noise)))

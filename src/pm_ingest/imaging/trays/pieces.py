@@ -1,6 +1,6 @@
 """Pieces of tissue, and the measures of their shape. Points are (x, y); angles turn clockwise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -160,6 +160,10 @@ def typical(values: Sequence[float], pieces: Sequence[Piece]) -> float:
     order = np.argsort(values)
     weights = np.cumsum([pieces[k].area ** 0.75 for k in order])
     return float(values[order[np.searchsorted(weights, weights[-1] / 2)]])
+
+
+def mostly(holds_for: Callable[[Piece], bool], pieces: Sequence[Piece]) -> bool:
+    return bool(typical([holds_for(piece) for piece in pieces], pieces))
 
 
 def blade_direction(pieces: Sequence[Piece]) -> float | None:

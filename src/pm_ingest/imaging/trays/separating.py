@@ -11,13 +11,14 @@ from pm_ingest.imaging.trays.pieces import (
     blade_direction,
     connected_pieces,
     labels_of,
+    mostly,
     pieces_of,
     typical,
 )
 from pm_ingest.imaging.trays.places import grid_places, reading_order
 from pm_ingest.imaging.trays.touching import part_at_necks, part_blades
 
-MOST_PIECES = 2000
+_MOST_PIECES = 2000
 
 # Shares of a usual leaf's area: dust, and the smallest leaf. Plants differ more than leaves do.
 _DUST, _SMALLEST_LEAF, _SMALLEST_PLANT = 0.004, 0.12, 0.03
@@ -31,9 +32,9 @@ _WHOLE_BLADE, _SIDE_ON_EDGE = 0.45, 0.5
 def separate_leaves(tissue: Array, wanted: Wanted) -> Leaves:
     """The leaves in a 0/1 mask. Raises `BadFile` if they are not as many as `wanted`."""
     leaves = _find_leaves(tissue)
-    if isinstance(wanted, int) and len(leaves) > wanted:
+    if not isinstance(wanted, str) and len(leaves) > np.prod(wanted):
         joined = _find_leaves(tissue, are_fewer=True)
-        leaves = joined if len(joined) == wanted else leaves
+        leaves = joined if len(joined) == np.prod(wanted) else leaves
     return _named(leaves, wanted, tissue.shape)
 
 
@@ -66,16 +67,16 @@ def _find_leaves(tissue: Array, *, are_fewer: bool = False) -> list[Piece]:
     if not pieces:
         return []
     pieces = _without_small(pieces, _DUST)
-    if len(pieces) > MOST_PIECES:
-        raise BadFile(f"found {len(pieces)} pieces of tissue; a tray may have {MOST_PIECES}")
+    if len(pieces) > _MOST_PIECES:
+        raise BadFile(f"found {len(pieces)} pieces of tissue; a tray may have {_MOST_PIECES}")
     pieces = part_at_necks(pieces)
     angle = blade_direction(pieces)
     if angle is not None:
         pieces = pieces if are_fewer else part_blades(pieces, angle)
-        pieces = _without_small(join_blades(pieces, angle, eagerly=are_fewer), _SMALLEST_LEAF)
-        return _without_cut_blades(pieces, tissue.shape)
-    are_plants = typical([piece.is_convex or piece.is_long for piece in pieces], pieces) == 0
-    if are_plants:
+        pieces = join_blades(pieces, angle, eagerly=are_fewer)
+    if mostly(lambda piece: piece.is_long, pieces):
+        return _without_cut_blades(_without_small(pieces, _SMALLEST_LEAF), tissue.shape)
+    if not mostly(lambda piece: piece.is_convex, pieces):
         pieces = _without_small(join_rosettes(pieces), _SMALLEST_PLANT)
         return _without_cut_off(pieces, tissue.shape, _WHOLE_PLANT)
     return _without_cut_off(_without_small(pieces, _SMALLEST_LEAF), tissue.shape, _WHOLE_DISC)

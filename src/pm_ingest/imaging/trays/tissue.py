@@ -5,7 +5,7 @@ import numpy as np
 
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.rgb import disc, require_rgb, thumbnail
-from pm_ingest.imaging.trays.pieces import Piece, connected_pieces, heading, typical
+from pm_ingest.imaging.trays.pieces import Piece, connected_pieces, heading, mostly, typical
 from pm_ingest.imaging.trays.tissue_colours import TissueColours, judge_colours
 
 _WORKING_SIDE = 750
@@ -58,8 +58,8 @@ def _leaves_among(pieces: list[Piece], colours: TissueColours) -> list[Piece]:
         return []
     width = typical([piece.width for piece in living], living)
     length = typical([piece.length for piece in living], living)
-    are_blades = typical([piece.is_long for piece in living], living)
-    are_segments = typical([_is_rectangle(piece) for piece in living], living)
+    are_blades = mostly(lambda piece: piece.is_long, living)
+    are_segments = mostly(_is_rectangle, living)
 
     def is_ailing_leaf(piece: Piece) -> bool:
         is_yellow = _share(colours.green, piece) > _GREEN_SHARE
@@ -72,7 +72,7 @@ def _leaves_among(pieces: list[Piece], colours: TissueColours) -> list[Piece]:
             return is_yellow or is_shaped
         inside = Piece(cv2.erode(piece.mask, disc(2), borderValue=(0,)), piece.left, piece.top)
         is_paper = _share(colours.smooth, inside) > _SMOOTH_SHARE
-        return is_shaped and (is_yellow or (bool(are_segments) and not is_paper))
+        return is_shaped and (is_yellow or (are_segments and not is_paper))
 
     alive = set(living)
     leaves = [piece for piece in pieces if piece in alive or is_ailing_leaf(piece)]

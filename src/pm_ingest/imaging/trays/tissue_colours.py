@@ -59,7 +59,9 @@ def judge_colours(rgb: Array) -> TissueColours | None:
     is_exposed = (small[0] > _BLACK) & (_halved(cv2.max(cv2.max(red, blue), green)) < _CLIPPED)
     if not is_exposed.any():
         return None
-    amount = cv2.medianBlur(cv2.addWeighted(small[1], 0.6, small[2], 0.4, 0), 3)
+    amount = cv2.addWeighted(small[1], 0.6, small[2], 0.4, 0)
+    # A yellow label has less blue than any leaf, but is no greener than red.
+    amount = cv2.medianBlur(np.minimum(amount, cv2.convertScaleAbs(small[2], beta=_YELLOW)), 3)
     greenest = is_exposed & (amount >= _quantile(amount, 1 - _GREENEST_SHARE, is_exposed))
     leaf = [_quantile(plane, 0.5, greenest) for plane in small]
 

@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.trays.pieces import Piece, axes_at, typical
+from pm_ingest.imaging.rgb import disc
+from pm_ingest.imaging.trays.pieces import Piece, axes_at, connected_pieces, labels_of, typical
 
 # The cores of touching leaves lie deeper than this share of the deepest point.
 _CORE_DEPTH = 0.7
+_LONGEST_CORE = 4  # in that depth; a longer one is a blade's
 # Each part must have this share of a lone leaf's area and, where few lie alone, be this round.
 _SMALLEST_PART, _ROUNDNESS = 0.6, 0.85
 
@@ -15,13 +17,16 @@ _SMALLEST_PART, _ROUNDNESS = 0.6, 0.85
 # narrower than usual several may be together.
 _TWO_BLADES, _THINNEST_RUN, _NARROWER = 1.75, 0.35, 0.6
 # Blades lie side by side over at least this share of their common length.
-_SIDE_BY_SIDE = 0.25
+_SIDE_BY_SIDE = 0.2
+_BROAD = 0.85  # the quantile of the blades' widths
+_ONE_BLADE = 0.75  # of an end's contact with the rest
 _CUTS = 120  # across each piece
 
 
 def part_at_necks(pieces: list[Piece]) -> list[Piece]:
     """Part discs and broad leaves, but not the leaves of a rosette."""
-    lone = [piece for piece in pieces if piece.is_convex and not piece.is_long]
+    partings = {piece: _around_cores(piece) for piece in pieces}
+    lone = [p for p in pieces if len(partings[p]) == 1 and p.is_convex and not p.is_long]
     area = typical([piece.area for piece in lone], lone) if lone else 0
     are_mostly_lone = sum(piece.area for piece in lone) > sum(piece.area for piece in pieces) / 3
 
@@ -31,19 +36,18 @@ def part_at_necks(pieces: list[Piece]) -> list[Piece]:
         return are_mostly_lone or np.pi / 4 * part.widest**2 > _ROUNDNESS * part.area
 
     parted = []
-    for piece in pieces:
-        could_be_two = piece.area > 2 * _SMALLEST_PART * area
-        parts = _around_cores(piece) if could_be_two else [piece]
+    for piece, parts in partings.items():
         parted += parts if all(map(is_leaf, parts)) else [piece]
     return parted
 
 
 def _around_cores(piece: Piece) -> list[Piece]:
     depth = cv2.distanceTransform(np.pad(piece.mask, 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
-    count, cores = cv2.connectedComponents((depth > _CORE_DEPTH * depth.max()).view(np.uint8))
-    if count < 3:
+    is_core = (depth > _CORE_DEPTH * depth.max()).view(np.uint8)
+    cores = connected_pieces(is_core)
+    if len(cores) < 2 or max(core.length for core in cores) > _LONGEST_CORE * depth.max():
         return [piece]
-    _, nearest = cv2.distanceTransformWithLabels((cores == 0).view(np.uint8), cv2.DIST_L2, 5)
+    _, nearest = cv2.distanceTransformWithLabels(1 - is_core, cv2.DIST_L2, 5)
     return piece.parts(nearest)
 
 
@@ -54,11 +58,13 @@ def part_blades(pieces: list[Piece], angle: float) -> list[Piece]:
     # Pieces of several blades must not count for more than single ones.
     long_enough = max(piece.length for piece in pieces) / 4
     of_blades = [w for w, piece in zip(widths, pieces, strict=True) if piece.length >= long_enough]
-    width = max(1, sorted(of_blades)[(len(of_blades) - 1) // 2])
+    usual = max(1, sorted(of_blades)[(len(of_blades) - 1) // 2])
+    # Among shrivelled leaves, a sound one is twice the usual width, but like other sound ones.
+    broad = max(1, float(np.quantile([w for w in of_blades if w < _TWO_BLADES * usual], _BROAD)))
     return [
         part
         for piece, its_runs in zip(pieces, runs, strict=True)
-        for part in _part_lengthwise(piece, its_runs, angle, width)
+        for part in _part_lengthwise(piece, its_runs, angle, usual, broad)
     ]
 
 
@@ -77,16 +83,17 @@ def _runs_across(piece: Piece, angle: float) -> tuple[Array, Array, Array]:
 
 
 def _part_lengthwise(
-    piece: Piece, runs: tuple[Array, Array, Array], angle: float, width: float
+    piece: Piece, runs: tuple[Array, Array, Array], angle: float, usual: float, broad: float
 ) -> list[Piece]:
-    is_thick = runs[2] - runs[1] > _THINNEST_RUN * width
+    is_thick = runs[2] - runs[1] > _THINNEST_RUN * usual
     along, start, stop = (values[is_thick] for values in runs)
     if not len(along):
         return [piece]
-    blades = np.maximum(1, (stop - start) / width + 2 - _TWO_BLADES).astype(int)
-    cuts, cut_of = np.unique(along, return_inverse=True)
+    blades = np.maximum(1, (stop - start) / broad + 2 - _TWO_BLADES).astype(int)
+    cuts, first_runs, cut_of = np.unique(along, return_index=True, return_inverse=True)
     counts = np.bincount(cut_of, blades).astype(int)
-    counts[np.bincount(cut_of, stop - start) < (counts - _NARROWER) * width] = 1
+    spans = np.maximum.reduceat(stop, first_runs) - start[first_runs]
+    counts[spans < (counts - _NARROWER) * broad] = 1  # the two sides of a hole in one blade
     count = int(np.sort(counts)[int((1 - _SIDE_BY_SIDE) * len(counts))])
     if count < 2:
         return [piece]
@@ -104,4 +111,16 @@ def _part_lengthwise(
     labels = np.zeros(piece.mask.shape, np.uint16)
     known = cuts[counts == count]
     labels[rows, cols] = 1 + sum(y > np.interp(x, known, border) for border in np.array(borders).T)
+    is_beyond = np.zeros_like(piece.mask)
+    is_beyond[rows, cols] = (x < known[0]) | (x > known[-1])
+    for end in connected_pieces(is_beyond):
+        _give_to_its_blade(end, labels, is_beyond)
     return piece.parts(labels)
+
+
+def _give_to_its_blade(end: Piece, labels: Array, is_beyond: Array) -> None:
+    """Where one blade outreaches the others, its end is all its own, however it bends."""
+    beside = cv2.dilate(labels_of([end], labels.shape), disc(1)) > is_beyond
+    contacts = np.bincount(labels[beside], minlength=2)[1:]
+    if contacts.max() > _ONE_BLADE * contacts.sum():
+        labels[end.window][end.mask > 0] = contacts.argmax() + 1
