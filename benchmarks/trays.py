@@ -36,6 +36,8 @@ def write_trays(instrument, folder):
         levels = {"_Fo": 600, "_Fm": 3000} if instrument == "fluorcam" else {"": 2000}
         for name, level in levels.items():
             frame = np.where(on_leaf, level, 20) + noise
+            if instrument == "polar":
+                frame[::2, ::2] += frame[::2, ::2] // 4
             tifffile.imwrite(f"{stem}{name}.tif", frame.astype(np.uint16))
 
 

@@ -16,7 +16,7 @@ from pm_ingest.instruments.capture import Capture, Layout
 
 SEVERAL_LEAVES = "several_leaves"
 SEARCH_SIDE = 1500
-"""Leaves are sought, described and shown in a frame of about this length."""
+"""Leaves are sought and shown in a frame of about this length."""
 
 _COARSE_SIDE = 500  # enough to say which leaf a piece of backdrop is nearest to
 # The backdrop kept around a leaf, and the blur blanked around another: shares of the frame's side.

@@ -23,7 +23,7 @@ NUMBERED_MASK = "leaf numbers"
 """The role of `<frame>_mask.png`, where it numbers the leaves."""
 
 _MASK_ENDING = "_mask.png"
-_COUNTING_SIDE = 256
+_DESCRIBED_SIDE, _COUNTING_SIDE = 1024, 256
 _SMALLEST_OTHER_LEAF = 0.25  # of the largest one's area
 
 
@@ -86,9 +86,9 @@ def read_tray(job: Job, plan: CapturePlan, files: Mapping[str, SourceFile]) -> T
     return tray
 
 
-def overview(tray: Tray) -> tuple[Leaves, Array | None]:
+def overview(tray: Tray, side: int = SEARCH_SIDE) -> tuple[Leaves, Array | None]:
     """A tray's leaves and picture, at a size that is quick to work on."""
-    step = step_for(tray.tissue.shape, SEARCH_SIDE)
+    step = step_for(tray.tissue.shape, side)
     labels = np.ascontiguousarray(tray.leaves.labels[::step, ::step])
     picture = None if tray.picture is None else np.ascontiguousarray(tray.picture[::step, ::step])
     return Leaves(labels, tray.leaves.places), picture
@@ -98,7 +98,7 @@ def describe_tray(tray: Tray) -> tuple[dict[str, Any], list[tuple[int, int]]]:
     """What following needs, and each leaf's middle in percent from the left and from the top."""
     from pm_ingest.imaging.trays.following import describe
 
-    leaves, picture = overview(tray)
+    leaves, picture = overview(tray, _DESCRIBED_SIDE)
     if picture is not None and picture.ndim == 3:
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     height, width = leaves.labels.shape
