@@ -106,17 +106,27 @@ class InstrumentContract:
         assert again.fingerprint == trial.summary.fingerprint
         assert open_version(tmp_path / "dataset").rows(ShardRow) == trial.version.rows(ShardRow)
 
-    def test_no_pixels_are_left_for_the_cycle_collector(self, trial: Trial, tmp_path: Path) -> None:
+    @pytest.mark.parametrize("leaves", [None, "auto"])
+    def test_no_pixels_are_left_for_the_cycle_collector(
+        self, trial: Trial, tmp_path: Path, leaves: str | None
+    ) -> None:
         """The command collects seldom, so pixels in a cycle would make memory grow."""
         gc.disable()
         tracemalloc.start()
         try:
-            self.ingest(trial.source, tmp_path)
+            self.ingest(trial.source, tmp_path, leaves=leaves)
             sizes = [trace.size for trace in tracemalloc.take_snapshot().traces]
         finally:
             tracemalloc.stop()
             gc.enable()
         assert sum(size > _LEAST_BYTES_OF_PIXELS for size in sizes) < COUNT
+
+    def test_its_frames_can_be_cut_into_leaves(self, trial: Trial, tmp_path: Path) -> None:
+        self.ingest(trial.source, tmp_path, leaves="auto")
+        version = open_version(tmp_path)
+        firsts = {f"{row.capture_id}/1" for row in trial.version.rows(CaptureRow) if row.height_px}
+        assert firsts <= {tile.capture_id for tile in version.rows(TileRow)}
+        assert verify_version(version) == []
 
     def test_a_rerun_reuses_everything(self, trial: Trial) -> None:
         again = self.ingest(trial.source, trial.version.root)

@@ -3,6 +3,7 @@ import shutil
 import time
 from collections import defaultdict
 
+import cv2
 import numpy as np
 import pytest
 from kit import captures, measured, places, reasons
@@ -71,6 +72,25 @@ def test_doubt_that_comes_after_the_split_neither_leaks_nor_moves(source, out):
     assert "--resplit" in reasons(cut(source, out))
     assert places(out) == before
     cut(source, out, resplit=True)
+    assert captures(out).group_id.nunique() == 1
+
+
+def test_later_days_follow_a_first_frame_that_is_numbered_afterwards(source, out):
+    labels = write_tray(source / "day1/tray1", day=1)
+    write_tray(source / "day2/tray1", day=2)
+    cut(source, out)
+    cv2.imwrite(str(source / "day1/tray1_mask.png"), np.where(labels, 7 - labels, 0))
+    with pytest.raises(IngestError, match="--resplit"):
+        cut(source, out)
+    cut(source, out, resplit=True)
+    assert true_leaves(out)["day1/tray1/1"] == true_leaves(out)["day2/tray1/1"] == {(1, 6)}
+
+
+def test_numbers_that_contradict_the_first_frame_keep_the_tray_in_one_group(source, out):
+    write_tray(source / "day1/tray1", day=1)
+    labels = write_tray(source / "day2/tray1", day=2)
+    cv2.imwrite(str(source / "day2/tray1_mask.png"), np.where(labels, 7 - labels, 0))
+    cut(source, out)
     assert captures(out).group_id.nunique() == 1
 
 

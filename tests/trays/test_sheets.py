@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 from kit import captures, run
 from trays.tray_kit import cut, write_tray
@@ -99,3 +100,24 @@ def test_the_demo_has_a_tray_trial(tmp_path):
     assert rows.label.notna().all()
     assert not rows["flags"].map(len).any()
     assert set(rows[rows.tile_count > 0].split) == {"train", "val", "test"}
+
+
+def test_a_list_with_other_headings_is_no_plate_map(trial):
+    with pytest.raises(IngestError, match="--sheet-columns"):
+        trial("Pot,Score\nx1,10\nx2,20\n")
+
+
+def test_a_workbook_may_hold_a_map_beside_its_scores(trial, source, out, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [
+        ("tray", "place", "day", "severity"),
+        *((t, p, d, 10 * t + p + d) for t, p, d in LONG),
+    ]:
+        book.active.append(row)
+    plate_map = book.create_sheet("Plate map")
+    for row in ("ab", "cd", "ef"):
+        plate_map.append(list(row))
+    book.save(tmp_path / "trial.xlsx")
+    cut(source, out, sheet=tmp_path / "trial.xlsx")
+    assert dict(captures(out).severity_pct) == SCORES
+    assert captures(out)["name"]["day3/tray2/3"] == "c"

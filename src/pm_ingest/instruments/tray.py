@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -57,7 +57,7 @@ class Tray:
             flags=[flag for flag in frame.flags if flag != SEVERAL_LEAVES],
             severity_pct=None if frame.severity_pct is None else _severity(mask, layout),
         )
-        leaf.measure = lambda: _plain_measures(leaf, layout.channels)
+        leaf.measure = partial(_plain_measures, mask, leaf.draw, layout.channels)
         if frame.narrow:
             frame.narrow(leaf, window)
         kept = (~foreign).view(np.uint8)
@@ -140,10 +140,12 @@ def _severity(mask: Array, layout: Layout) -> float | None:
     return severity_of(count_classes(mask, len(classes)), classes)
 
 
-def _plain_measures(leaf: Capture, channels: tuple[Channel, ...]) -> dict[str, float]:
+def _plain_measures(
+    mask: Array, draw: Callable[[Window], Array], channels: tuple[Channel, ...]
+) -> dict[str, float]:
     """What can be said of a leaf of any instrument. Angles have no plain mean."""
-    on_leaf = foreground_of(leaf.mask) > 0
-    pixels = leaf.draw(np.s_[0 : on_leaf.shape[0], 0 : on_leaf.shape[1]])[on_leaf]
+    on_leaf = foreground_of(mask) > 0
+    pixels = draw(np.s_[0 : on_leaf.shape[0], 0 : on_leaf.shape[1]])[on_leaf]
     means = {
         f"{channel.name}_mean": float(pixels[:, index].mean(dtype=np.float64))
         for index, channel in enumerate(channels)

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pm_ingest.samples.copies import find_originals
@@ -77,6 +77,8 @@ class Register:
 
     def name(self, family: Sequence[Frame]) -> None:
         """Name the leaves of frames that may all show one tray."""
+        for frame in family:
+            self._renumber(frame)
         trays = defaultdict(list)
         for frame in _earliest_first(family):
             trays[frame.member.sample_key].append(frame)
@@ -90,6 +92,19 @@ class Register:
                 self.namings[frame.member.content] = naming
                 reference = naming.reference
             anchor = anchor or reference
+
+    def _renumber(self, frame: Frame) -> None:
+        """Once a person numbers a first frame, those that followed it must be matched again."""
+        content = frame.member.content
+        if (
+            frame.is_numbered
+            and content in self.references
+            and self.namings[content].found != frame.found
+        ):
+            self.references[content] = frame.description
+            for other, naming in self.namings.items():
+                if naming.reference == content:
+                    self.namings[other] = replace(naming, found="")
 
     def _reference_of(self, frames: Sequence[Frame]) -> str | None:
         """Content outranks the tray's name, so that mixed-up names can be put right."""
@@ -110,8 +125,11 @@ class Register:
             return earlier
         naming = Naming(own, frame.found, reference or content, "", None)
         followed = reference or anchor
-        if followed and not frame.is_numbered:
-            match = follow(self.references[followed]["looks"], frame.description["looks"])
+        match = followed and follow(self.references[followed]["looks"], frame.description["looks"])
+        if match and frame.is_numbered:  # a person's numbers stand, but may contradict other days'
+            differs = any(old != new for old, new in match.places.items())
+            naming.is_doubtful = differs and not match.is_doubtful
+        elif match and followed:
             naming.is_doubtful = match.is_doubtful
             # Frames that only may be one tray keep their own places unless they plainly are.
             if reference or not match.is_doubtful:
@@ -122,7 +140,7 @@ class Register:
                 naming.places = _renamed(own, match.places, taken)
                 pairs = zip(own, naming.places, strict=True)
                 naming.strangers = [new for old, new in pairs if old not in match.places]
-        if naming.reference == content and (not reference or frame.is_numbered):
+        if naming.reference == content and not reference:
             self.references[content] = frame.description
         return naming
 

@@ -5,6 +5,7 @@ import re
 
 from pm_ingest.errors import BadFile
 from pm_ingest.formats.cells import Table, cell_at
+from pm_ingest.formats.numbers import looks_numeric, mostly_numeric
 from pm_ingest.samples.identity import Value
 from pm_ingest.samples.places import grid_place
 from pm_ingest.samples.sheet_headings import tidy
@@ -15,6 +16,19 @@ NAME = "name"
 
 _DEFAULT_WORKSHEET = re.compile(r"(?i)(sheet|tabelle|feuil|hoja|工作表) ?\d*|.*(map|layout|plan)|")
 _EMPTY_PLACE = {"", "-", "\N{EN DASH}", "empty", "blank"}
+
+
+def is_called_a_map(table: Table) -> bool:
+    return bool(re.search(r"(?i)\b(map|layout|plan)$", table.name))
+
+
+def may_be_plate_map(table: Table) -> bool:
+    """Not so a list, whose headings stand over a column of numbers."""
+    rows = [row for row in table.rows if sum(cell is not None for cell in row) > 1]
+    if len(rows) < 2 or any(map(looks_numeric, rows[0])):
+        return True
+    columns = ([cell_at(row, index) for row in rows[1:]] for index in range(len(rows[0])))
+    return not any(map(mostly_numeric, columns))
 
 
 def plate_map_rows(
@@ -48,9 +62,9 @@ def plate_map_rows(
         ]
         for number, (row, col, name) in enumerate(names, start=1):
             place = str(number) if by_number else grid_place(row, col)
-            values: dict[str, Value] = {"place": place, NAME: name} | (
-                {"tray": tray} if tray else {}
-            )
+            values: dict[str, Value] = {"place": place, NAME: name}
+            if tray:
+                values["tray"] = tray
             line = block[len(block) - len(cells) + row][0]
             rows.append(SheetRow(f"row {line + 1}", values, table.name))
             rows[-1].map_size = len(names) if by_number else None

@@ -11,8 +11,7 @@ from pm_ingest.formats.cells import Formula, Table
 from pm_ingest.formats.tables import read_tables
 from pm_ingest.samples import sheet_questions as questions
 from pm_ingest.samples.days import is_day
-from pm_ingest.samples.plate_maps import NAME, plate_map_rows
-from pm_ingest.samples.sheet_headings import heading_key, tidy
+from pm_ingest.samples.plate_maps import NAME, is_called_a_map, may_be_plate_map, plate_map_rows
 from pm_ingest.samples.sheet_roles import (
     KEY_ROLES,
     NO_COLUMN,
@@ -67,9 +66,13 @@ def read_sheet(path: Path, settings: SheetSettings) -> Sheet:
         given = settings.sheet_columns
         if settings.cuts_frames:
             given = with_place_roles(given, chosen)
-            if not settings.sheet_columns and not any(_is_list(table, given) for table in chosen):
-                return _as_plate_maps(sheet, chosen, settings)
-        layouts = _layouts(chosen, given, settings)
+            maps = [table for table in chosen if not _is_list(table, given)]
+            # Beside a list, any other worksheet is more often notes than a map.
+            if settings.sheet_columns or len(maps) < len(chosen):
+                maps = [table for table in maps if is_called_a_map(table)]
+            _add_plate_maps(sheet, maps, settings)
+            chosen = [table for table in chosen if table not in maps]
+        layouts = _layouts(chosen, given, settings) if chosen or not sheet.rows else []
         for layout in layouts:
             _add(sheet, layout, settings, name_worksheet=len(tables) > 1)
         _read_scores(sheet, settings.severity_unit or _unit_in_headings(layouts))
@@ -83,17 +86,14 @@ def _is_list(table: Table, given: dict[str, str]) -> bool:
     layout = find_layout(table, given, has_places=True)
     if layout and layout.named.keys().isdisjoint((*KEY_ROLES, "place")):
         return not all(name == "tray" or name.isdecimal() for name in layout.names)
-    return layout is not None or any(
-        heading_key(tidy(cell)) == "severity" for row in table.rows for cell in row
-    )
+    return layout is not None or not may_be_plate_map(table)
 
 
-def _as_plate_maps(sheet: Sheet, tables: list[Table], settings: SheetSettings) -> Sheet:
+def _add_plate_maps(sheet: Sheet, tables: list[Table], settings: SheetSettings) -> None:
     grid = settings.leaves if isinstance(settings.leaves, tuple) else None
     for table in tables:
         sheet.rows += plate_map_rows(table, grid, by_number=not grid and not settings.layout)
-    sheet.columns = [NAME]
-    return sheet
+        sheet.columns += [] if NAME in sheet.columns else [NAME]
 
 
 def _chosen(tables: list[Table], worksheet: str | None) -> list[Table]:

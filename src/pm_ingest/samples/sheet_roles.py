@@ -43,9 +43,13 @@ _PLACE_SPELLINGS = {
 
 def with_place_roles(given: Mapping[str, str], tables: list[Table]) -> dict[str, str]:
     """`given`, with the headings of a tray and a place, and of a frame, that the sheet has."""
-    cells = {tidy(cell) for table in tables for row in table.rows[:_MOST_TOP_ROWS] for cell in row}
+    known = {word for words in (_SPELLINGS | _PLACE_SPELLINGS).values() for word in words.split()}
     taken = {heading_key(heading) for heading in given.values()}
-    headings = {key: cell for cell in cells if (key := heading_key(cell)) not in taken}
+    headings: dict[str, str] = {}
+    for table in tables:
+        rows = ({heading_key(tidy(c)): tidy(c) for c in row} for row in table.rows[:_MOST_TOP_ROWS])
+        header = max(rows, key=lambda row: (len(known & row.keys()), len(row)), default={})
+        headings |= {key: heading for key, heading in header.items() if key not in taken}
     spellings = dict(_PLACE_SPELLINGS)
     if headings.keys().isdisjoint(_SPELLINGS["capture"].split()):
         spellings["capture"] = "frame frameid image photo"

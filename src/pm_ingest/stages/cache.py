@@ -94,7 +94,8 @@ def _to_json(work: CachedWork) -> dict[str, Any]:
 
 
 def _from_json(values: dict[str, Any]) -> CachedWork:
-    work = CachedWork(**values | {"is_new": False})
+    work = CachedWork(**values)
+    work.is_new = False
     work.shard = work.shard and ShardRow(*work.shard)
     work.leaves = [_from_json(leaf) for leaf in values.get("leaves", ())]
     return work

@@ -34,8 +34,13 @@ def finder_of(recipe: Recipe) -> LeafFinder | None:
 
 
 @contextlib.contextmanager
-def numbered_masks_aside(source: SourceTree, waiting: set[str]) -> Iterator[list[str]]:
+def numbered_masks_aside(
+    recipe: Recipe, source: SourceTree, waiting: set[str]
+) -> Iterator[list[str]]:
     """Hide them from the adapter, which would take their numbers for classes."""
+    if not recipe.cuts_frames:
+        yield []
+        return
     stems = [stem_of(path).casefold() for path in source.files] if source.single_file else []
     source.add_companions(
         lambda name: _is_mask(name) and any(stem.startswith(_frame_of(name)) for stem in stems)

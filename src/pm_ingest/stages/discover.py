@@ -1,7 +1,6 @@
 """Stage 1: sort the source's files into captures, and say which leaf each one shows."""
 
 import dataclasses
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,7 +83,7 @@ def discover(recipe: Recipe) -> Survey:
     adapter = adapter_for(recipe)
     finder = finder_of(recipe)
     choices = choices_in_force(recipe, previous, finder.naming if finder else None)
-    with numbered_masks_aside(source, waiting) if finder else nullcontext([]) as masks:
+    with numbered_masks_aside(recipe, source, waiting) as masks:
         found = _find_captures(adapter, source, choices, waiting)
     attach_numbered_masks(found, masks)
     if recipe.augmentation:

@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pm_ingest.errors import BadFile, IngestError, some_of
+from pm_ingest.errors import BadFile
 from pm_ingest.instruments.capture import CapturePlan, CaptureReading
 from pm_ingest.samples.groups import Member
-from pm_ingest.samples.history import disagree, place_of
 from pm_ingest.samples.identify import identify_leaves
 from pm_ingest.samples.identity import Identity
 from pm_ingest.samples.names import leaf_names
 from pm_ingest.samples.places import Frame, Naming, Register, families_of
+from pm_ingest.samples.published_places import late_doubts, leaf_content, require_names_kept
 from pm_ingest.samples.sheet_days import is_day_heading
 from pm_ingest.stages.discover import Survey, leave_out, name_idle_globs
 from pm_ingest.stages.grouping import compares_photos
@@ -43,14 +43,15 @@ def leaves_of_frames(frames: Captures) -> Captures:
     )
     captures = frames._replace(survey=survey, results=dict(results))
     by_id = {found.plan.capture_id: found for found in readings}
-    register, by_frame = Register.of(choices.get("trays", {})), {}
+    by_frame: dict[str, list[CaptureReading]] = {}
+    register = Register.of(choices.get("trays", {}))
     published = dict(register.namings)
     history = survey.previous.rows(SplitRow) if survey.previous else []
     for family in families_of(_frames(survey, readings, results)):
         register.name(family)
         if not survey.job.recipe.resplit:
-            _require_names_kept(family, register, published)
-            for frame in _late_doubts(family, register, published, history):
+            require_names_kept(family, register, published)
+            for frame in late_doubts(family, register, published, history):
                 by_id[frame.member.capture_id].rejection = BadFile(_TOO_LATE_FOR_DOUBT)
                 register.namings.pop(frame.member.content, None)
         named = {f.member.capture_id: register.namings.get(f.member.content) for f in family}
@@ -85,10 +86,6 @@ _TOO_LATE_FOR_DOUBT = (
 )
 
 
-def leaf_content(frame_content: str, place: str) -> str:
-    return checksum_of_values(frame_content, place)
-
-
 def _frames(
     survey: Survey, readings: Sequence[CaptureReading], results: Mapping[str, Processed]
 ) -> list[Frame]:
@@ -116,51 +113,6 @@ def _frames(
                 Frame(member, work.arrangement, found, work.is_numbered, day, work.taken_at)
             )
     return frames
-
-
-def _require_names_kept(
-    family: Sequence[Frame], register: Register, published: Mapping[str, Naming]
-) -> None:
-    renamed = [
-        frame.member.capture_id
-        for frame in family
-        if (before := published.get(frame.member.content)) and before.found == frame.found
-        if before.places != register.namings[frame.member.content].places
-    ]
-    if renamed:
-        raise IngestError(
-            f"{some_of(renamed)} would now follow another frame of its tray, and published leaves "
-            "would change their names. Undo the change, or allow it with --resplit"
-        )
-
-
-def _late_doubts(
-    family: Sequence[Frame],
-    register: Register,
-    published: Mapping[str, Naming],
-    history: Sequence[SplitRow],
-) -> list[Frame]:
-    """New frames that would need a tray in one group, after its leaves have been split."""
-    namings = {frame.member.content: register.namings[frame.member.content] for frame in family}
-    late = [
-        frame
-        for frame in family
-        if frame.member.content not in published and namings[frame.member.content].is_doubtful
-    ]
-    if not late:
-        return []
-    references = {naming.reference for naming in namings.values()}
-    names = {frame.member.leaf_name for frame in family if not frame.member.is_named}
-    contents = {
-        leaf_content(content, place)
-        for content, naming in published.items()
-        if naming.reference in references or naming.leaf_name in names
-        for place in naming.places
-    }
-    if not disagree(place_of(row) for row in history if row.content in contents):
-        return []
-    doubted = {frame.member.content for frame in late}
-    return [f for f in family if f in late or namings[f.member.content].reference in doubted]
 
 
 def _leaves(captures: Captures, frame: CaptureReading, naming: Naming) -> list[CaptureReading]:

@@ -54,7 +54,8 @@ def picture_capture(file: SourceFile, rgb: Array, mask: Array | None) -> Capture
 
 
 def _measure_size(leaf: Capture, window: Window) -> None:
-    leaf.measure = lambda: {"Size [pixels]": cv2.countNonZero(foreground_of(leaf.mask))}
+    size = cv2.countNonZero(foreground_of(leaf.mask))
+    leaf.measure = lambda: {"Size [pixels]": size}
 
 
 def unrendered_capture(
