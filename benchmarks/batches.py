@@ -40,9 +40,7 @@ def prepare(scratch, photos):
         for tile in view(scratch):
             yield {name: tile[name].tobytes() for name in SHAPES} | {"cls": tile["label"]}
 
-    datasets.Dataset.from_generator(rows, cache_dir=scratch / "hf-cache").save_to_disk(
-        scratch / "hf"
-    )
+    datasets.Dataset.from_list(list(rows())).save_to_disk(scratch / "hf")
     with webdataset.ShardWriter(str(scratch / "web-%03d.tar"), maxcount=100, verbose=0) as sink:
         for number, row in enumerate(rows()):
             sink.write(row | {"__key__": str(number)})

@@ -61,9 +61,7 @@ def seaweed(folder):
         try:
             while server.poll() is None and not is_listening():
                 time.sleep(0.2)
-            store = s3fs.S3FileSystem()
-            store.mkdir("bench")
-            store.pipe_file("bench/first", bytes(2**20))  # the first write makes the volumes
+            s3fs.S3FileSystem().mkdir("bench")
             yield
         finally:
             server.kill()
@@ -91,6 +89,7 @@ def measure(scratch, leaves, rounds):
     def rclone():
         return cost_of("rclone", "copy", dataset, f":s3:bench/{uuid.uuid4().hex}", *only)
 
+    rclone()  # whichever goes first waits for the new server to grow
     ours, theirs = medians(rounds, push, rclone)
     print(f"  first push: {ours}; rclone: {theirs}; {ours.seconds / theirs.seconds:.2f} times")
     url, cache, pulled = urls[-1], scratch / "cache", scratch / "pulled"
