@@ -103,6 +103,11 @@ with prefect_server():
     once()
     pathlib.Path("source").rename("away")
     once()
+    pathlib.Path("away").rename("source")
+    once()
+    with open(sys.argv[1], "a") as recipe:
+        recipe.write("\\ntiel = 64")
+    once()
 """
     done = subprocess.run(
         [sys.executable, "-c", script, recipe, listener.address],
@@ -112,13 +117,14 @@ with prefect_server():
         encoding="utf-8",
         check=False,
     )
-    assert done.stdout.split() == ["Failed", "Unchanged", "Failed"], done.stderr
-    assert listener.kinds() == ["failure", "success", "failure"]
+    assert done.stdout.split() == ["Failed", "Unchanged", "Failed", "Unchanged", "Failed"], (
+        done.stderr
+    )
+    assert listener.kinds() == ["failure", "success", "failure", "success", "failure"]
     assert (tmp_path / "copy/versions/v0001").is_dir()
     assert "hush" not in done.stderr
     assert not any(b"hush" in path.read_bytes() for path in tmp_path.glob("prefect/prefect.db*"))
     assert "failed" in run("info", dataset).stdout.splitlines()[-1]
     assert (
-        "source"
-        in json.loads(run("info", dataset, "--json").stdout)["last_scheduled_run"]["message"]
+        "tiel" in json.loads(run("info", dataset, "--json").stdout)["last_scheduled_run"]["message"]
     )

@@ -1,6 +1,7 @@
 """The flow: one run of one recipe."""
 
 import datetime
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -11,6 +12,7 @@ from prefect.states import Completed
 
 from pm_ingest.config.addresses import without_addresses
 from pm_ingest.config.recipe import Recipe
+from pm_ingest.errors import UsageError
 from pm_ingest.flows.logs import tidy_logs
 from pm_ingest.flows.outcome import describe, log_outcome, record_outcome
 from pm_ingest.flows.stages import run_stages_as_tasks
@@ -19,7 +21,7 @@ from pm_ingest.flows.watching import DEFAULT_SETTLE, look_at_source, remember_in
 from pm_ingest.instruments.recipe_file import load_recipe
 from pm_ingest.stages.pipeline import push_versions, run_locked
 from pm_ingest.stages.summary import Refused, Summary
-from pm_ingest.stages.telling import run_and_tell
+from pm_ingest.stages.telling import run_and_tell, tell_of_failure
 from pm_ingest.store.versions import open_version
 
 
@@ -57,7 +59,14 @@ def ingest_flow(
         report: Write the HTML report of a new version.
     """
     tidy_logs()
-    settings = load_recipe(recipe, options)
+    try:
+        settings = load_recipe(recipe, options)
+    except UsageError as error:
+        if scheduled:  # someone has edited the recipe, and nobody is watching the log
+            with suppress(UsageError):
+                rest = load_recipe(recipe, options, only=("instrument", "source", "out", "notify"))
+                tell_of_failure(rest, error, scheduled=True)
+        raise
     if scheduled and settings.settle is None:
         settings = settings.model_copy(update={"settle": DEFAULT_SETTLE})
     run = partial(_run, settings, dask, scheduled, report)

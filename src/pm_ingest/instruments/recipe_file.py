@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -39,16 +39,20 @@ def find_recipe(name: str | Path) -> Path:
     )
 
 
-def load_recipe(name: str | Path, options: Mapping[str, Any] | None = None) -> Recipe:
+def load_recipe(
+    name: str | Path, options: Mapping[str, Any] | None = None, only: Container[str] | None = None
+) -> Recipe:
     """Read a recipe file, or a shipped recipe by name, with `options` in place of its keys.
 
     Paths come back absolute. Those in a file start at that file; those in `options`, and in a
-    recipe given by name, at the working folder.
+    recipe given by name, at the working folder. With `only`, the file's other keys are passed over.
     """
     path, options = find_recipe(name), options or {}
     is_by_name = path == shipped_recipes().get(str(name))
     try:
         keys = {key: value for key, value in _read_keys(path).items() if key not in options}
+        if only is not None:
+            keys = {key: value for key, value in keys.items() if key in only}
         _refuse_escapes(keys)
         recipe = _checked(keys | dict(options))
         start = Path() if is_by_name else path.parent

@@ -35,10 +35,14 @@ def run_and_tell(recipe: Recipe, run: Callable[[], Summary], *, scheduled: bool 
     try:
         summary = run()
     except Exception as error:
-        _report(recipe, _summary_of(recipe, error), scheduled)
+        tell_of_failure(recipe, error, scheduled=scheduled)
         raise
     _report(recipe, summary, scheduled)
     return summary
+
+
+def tell_of_failure(recipe: Recipe, error: Exception, *, scheduled: bool) -> None:
+    _report(recipe, _summary_of(recipe, error), scheduled)
 
 
 def _summary_of(recipe: Recipe, error: Exception) -> Summary:

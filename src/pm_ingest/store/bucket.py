@@ -13,7 +13,7 @@ MOST_CONNECTIONS = 16
 _CLIENT = {
     "max_pool_connections": MOST_CONNECTIONS,
     "retries": {"mode": "standard", "total_max_attempts": 3},  # s3fs repeats these five times
-    "read_timeout": 60,
+    "read_timeout": 30,
     # The signature covers the bytes, and many compatible stores refuse the extra checksums.
     "request_checksum_calculation": "when_required",
     "response_checksum_validation": "when_required",
