@@ -6,6 +6,7 @@ much better the pairs agree than leaves taken at random would, as a logarithm of
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, product, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,9 @@ from pm_ingest.imaging.trays.pieces import pieces_of
 
 _TURNS_DEG = (0, -4, 4, -8, 8)
 _MOST_TURN_DEG, _MOST_ZOOM = 15, 1.15
-_ANCHORS, _FITTING_ROUNDS, _READINGS_TRIED = 4, 3, 24
+# The search brings each of a few central leaves onto its nearest old ones, and judges by a sample.
+_ANCHORS, _SHIFTS, _PROBES = 3, 24, 12
+_READINGS, _FITTING_ROUNDS = 12, 3
 # Leaves pair within this share of their spacing. A blade's middle moves along it as its tip dies.
 _PAIRED, _SLIDE = 0.45, 0.3
 
@@ -77,32 +80,29 @@ def follow(reference: dict[str, Any], now: dict[str, Any]) -> Match:
 
 def _likely_moves(old: Tray, new: Tray) -> Iterator[tuple[float, complex]]:
     """Turns and shifts that bring one leaf onto another, and the most others near one."""
-    anchors = np.argsort(np.abs(new.centres - new.centres.mean()))[:_ANCHORS]
+    central = new.centres[np.argsort(np.abs(new.centres - new.centres.mean()))]
+    probes = central[:: -(-len(central) // _PROBES)]
     for half_turn in (0, np.pi):
-        moves, nearness = [], []
-        for turn in half_turn + np.radians(_TURNS_DEG):
-            turned = new.centres * np.exp(1j * turn)
-            for shift in (old.centres - turned[anchors, None]).ravel():
-                apart = _apart(old, turned + shift).min(axis=1)
-                moves.append((turn, shift))
-                nearness.append(np.maximum(1 - apart, 0).sum())
+        moves: list[tuple[float, float, complex, Array]] = []
+        for turn, anchor in product(half_turn + np.radians(_TURNS_DEG), central[:_ANCHORS]):
+            spin = np.exp(1j * turn)
+            shifts = old.centres - spin * anchor
+            shifts = shifts[np.argsort(np.abs(shifts))[:_SHIFTS]]
+            apart = _apart(old, spin * probes + shifts[:, None])
+            nearness = np.maximum(1 - apart.min(axis=2), 0).sum(axis=1)
+            moves += zip(nearness, repeat(turn), shifts, apart.argmin(axis=2))
         # Many moves are nearly one. Only the best of those is kept, to leave room for rivals.
-        tried: list[Array] = []
-        for k in np.argsort(nearness)[::-1]:
-            turn, shift = moves[k]
-            partners = _apart(old, new.centres * np.exp(1j * turn) + shift).argmin(axis=1)
-            if not any(np.array_equal(partners, earlier) for earlier in tried):
-                tried.append(partners)
-                yield turn, shift
-            if len(tried) == _READINGS_TRIED:
-                break
+        distinct: dict[bytes, tuple[float, complex]] = {}
+        for _, turn, shift, partners in sorted(moves, key=lambda move: -move[0]):
+            distinct.setdefault(partners.tobytes(), (turn, shift))
+        yield from islice(distinct.values(), _READINGS)
 
 
 def _apart(old: Tray, centres: Array) -> Array:
     """From each of `centres` to each old leaf, in spacings."""
-    steps = (centres[:, None] - old.centres) * np.exp(-1j * old.angles)
+    steps = (centres[..., None] - old.centres) * np.exp(-1j * old.angles)
     along = np.maximum(old.spacing, _SLIDE / _PAIRED * old.lengths)
-    apart: Array = np.hypot(steps.real / along, steps.imag / old.spacing)
+    apart: Array = np.sqrt((steps.real / along) ** 2 + (steps.imag / old.spacing) ** 2)
     return apart
 
 

@@ -36,9 +36,9 @@ def reading_order(leaves: list[Piece]) -> list[Piece]:
     across, down = _axes(leaves, (0, 0))
     rows = down.lines
     heights = np.bincount(across.lines)
-    if heights.min() > 2 and heights.min() == heights.max():
+    if heights.min() > max(2, heights.max() / 2):
         # Segments in lanes seldom line up with those of the next lane.
-        rows = _within_lanes(down.centres, across.lines, int(heights[0]))
+        rows = _within_lanes(down.centres, across.lines, int(heights.max()))
     return [leaves[k] for k in np.lexsort((across.centres, rows))]
 
 

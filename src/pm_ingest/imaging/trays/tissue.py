@@ -76,8 +76,9 @@ def _leaves_among(pieces: list[Piece], colours: TissueColours) -> list[Piece]:
 
     alive = set(living)
     leaves = [piece for piece in pieces if piece in alive or is_ailing_leaf(piece)]
-    slivers = [piece for piece in pieces if piece.is_long and piece.width < width]
-    return leaves + _tips_among([piece for piece in slivers if piece not in leaves], leaves, width)
+    kept = set(leaves)
+    slivers = [p for p in pieces if p not in kept and p.is_long and p.width < width]
+    return leaves + (_tips_among(slivers, leaves, width) if are_blades else [])
 
 
 def _tips_among(slivers: list[Piece], leaves: list[Piece], width: float) -> list[Piece]:

@@ -20,6 +20,7 @@ _TWO_BLADES, _THINNEST_RUN, _NARROWER = 1.75, 0.35, 0.6
 _SIDE_BY_SIDE = 0.2
 _BROAD = 0.85  # the quantile of the blades' widths
 _ONE_BLADE = 0.75  # of an end's contact with the rest
+_SHORT_STRETCH, _STRETCH_GAP = 0.25, 0.25  # of the longest stretch; of the piece
 _CUTS = 120  # across each piece
 
 
@@ -93,14 +94,15 @@ def _part_lengthwise(
     cuts, first_runs, cut_of = np.unique(along, return_index=True, return_inverse=True)
     counts = np.bincount(cut_of, blades).astype(int)
     spans = np.maximum.reduceat(stop, first_runs) - start[first_runs]
-    counts[spans < (counts - _NARROWER) * broad] = 1  # the two sides of a hole in one blade
+    counts[spans < (counts - _NARROWER) * usual] = 1  # the two sides of a hole in one blade
     count = int(np.sort(counts)[int((1 - _SIDE_BY_SIDE) * len(counts))])
     if count < 2:
         return [piece]
 
     # The borders are known on the cuts that meet every blade, and run straight between those.
     borders = []
-    for cut in np.flatnonzero(counts == count):
+    full_cuts = _in_long_stretches(np.flatnonzero(counts == count))
+    for cut in full_cuts:
         its_runs = np.flatnonzero(cut_of == cut)
         edges = [np.linspace(start[run], stop[run], blades[run] + 1) for run in its_runs]
         starts = np.concatenate([of_run[:-1] for of_run in edges])
@@ -109,13 +111,20 @@ def _part_lengthwise(
     rows, cols = np.nonzero(piece.mask)
     x, y = (np.column_stack([cols, rows]) @ axes_at(angle)).T
     labels = np.zeros(piece.mask.shape, np.uint16)
-    known = cuts[counts == count]
+    known = cuts[full_cuts]
     labels[rows, cols] = 1 + sum(y > np.interp(x, known, border) for border in np.array(borders).T)
     is_beyond = np.zeros_like(piece.mask)
     is_beyond[rows, cols] = (x < known[0]) | (x > known[-1])
     for end in connected_pieces(is_beyond):
         _give_to_its_blade(end, labels, is_beyond)
     return piece.parts(labels)
+
+
+def _in_long_stretches(cuts: Array) -> Array:
+    """Without the few cuts that meet one blade twice, where its tip is bent back."""
+    stretches = np.split(cuts, np.flatnonzero(np.diff(cuts) > _STRETCH_GAP * _CUTS) + 1)
+    least = _SHORT_STRETCH * max(map(len, stretches))
+    return np.concatenate([stretch for stretch in stretches if len(stretch) >= least])
 
 
 def _give_to_its_blade(end: Piece, labels: Array, is_beyond: Array) -> None:
