@@ -1,6 +1,6 @@
 """A tray of wheat leaf segments, photographed over the days of an infection, with the truth."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -41,7 +41,7 @@ def simulate_tray(
     shift: tuple[float, float] = (0, 0),
     turn_deg: float = 0,
     removed: Collection[int] = (),
-    final_severities_pct: Collection[float] | None = None,
+    final_severities_pct: Sequence[float] | None = None,
     yellowing: float = 0,
     shrinking: float = 0,
     backdrop_colour: Colour = BLUE_CARD,
@@ -53,7 +53,7 @@ def simulate_tray(
     middle, then shifted by (rows, cols) pixels. `removed` leaves are absent. `yellowing` is from
     0 to 1, and `shrinking` is the share of their length and width that the leaves have lost.
     """
-    finals = None if final_severities_pct is None else list(final_severities_pct)
+    finals = final_severities_pct
     if finals is not None and len(finals) != count:
         raise ValueError(f"{count} leaves need as many severities, not {len(finals)}")
     frame = np.array(shape[::-1])

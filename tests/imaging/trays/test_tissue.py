@@ -36,9 +36,10 @@ def test_labels_and_rulers_are_not_tissue(colour):
     assert count_leaves(tissue) == 8
 
 
-def test_dead_tips_and_a_dead_leaf_are_tissue():
+@pytest.mark.parametrize("dead_from_col", [520, 0])
+def test_dead_tips_and_dead_leaves_are_tissue(dead_from_col):
     tray = simulate_tray(1)
-    is_dead = (tray.labels == 3) | ((tray.labels > 0) & (np.arange(800) > 520))
+    is_dead = (tray.labels == 3) | ((tray.labels > 0) & (np.arange(800) > dead_from_col))
     mottle = cv2.resize(np.random.default_rng(0).uniform(0.8, 1.2, (150, 200)), (800, 600))
     tray.rgb[is_dead] = mottle[is_dead, None] * (160, 125, 90)
     assert overlap(find_tissue(tray.rgb), tray.labels) > 0.93

@@ -3,6 +3,7 @@
 Colours are logarithms here, so that exposure and the colour of the light only add constants.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +21,7 @@ _GREY = 128
 
 _GREENEST_SHARE, _BACKDROP_SHARE = 0.005, 0.4
 _LEAST_CONTRAST = 0.12 * _STEP
+_PALEST_STRAW = 0.15 * _STEP  # greener than blue
 # Green, and its faintest trace, lie this far on the way from the backdrop to the greenest tissue.
 _GREEN_CUT, _FAINT_CUT = 0.45, 0.05
 # What is this much brighter or darker than that tissue counts ever less as green.
@@ -49,7 +51,7 @@ class TissueColours(NamedTuple):
 
 
 def judge_colours(rgb: Array) -> TissueColours | None:
-    """None if nothing stands out as greener than the rest."""
+    """None if nothing stands out from the rest as green or straw."""
     red, green, blue = cv2.split(cv2.LUT(rgb, _LEVELS))
     # Pictures of how much greener than blue and than red, around `_GREY`, and of brightness.
     tints = [cv2.addWeighted(green, 1, other, -1, _GREY) for other in (blue, red)]
@@ -59,16 +61,13 @@ def judge_colours(rgb: Array) -> TissueColours | None:
     is_exposed = (small[0] > _BLACK) & (_halved(cv2.max(cv2.max(red, blue), green)) < _CLIPPED)
     if not is_exposed.any():
         return None
-    amount = cv2.addWeighted(small[1], 0.6, small[2], 0.4, 0)
-    # A yellow label has less blue than any leaf, but is no greener than red.
-    amount = cv2.medianBlur(np.minimum(amount, cv2.convertScaleAbs(small[2], beta=_YELLOW)), 3)
-    greenest = is_exposed & (amount >= _quantile(amount, 1 - _GREENEST_SHARE, is_exposed))
-    leaf = [_quantile(plane, 0.5, greenest) for plane in small]
-
-    likeness = _likeness(planes, leaf)
-    coarse = _halved(likeness)
-    low = _quantile(coarse, _BACKDROP_SHARE, np.ones_like(coarse))
-    if _GREY - low < _LEAST_CONTRAST:
+    for leaf in _leaf_colours(small, is_exposed):
+        likeness = _likeness(planes, leaf)
+        coarse = _halved(likeness)
+        low = _quantile(coarse, _BACKDROP_SHARE, np.ones_like(coarse))
+        if _GREY - low >= _LEAST_CONTRAST:
+            break
+    else:
         return None
     cut = low + _GREEN_CUT * (_GREY - low)
 
@@ -87,6 +86,23 @@ def judge_colours(rgb: Array) -> TissueColours | None:
         foreign=is_foreign.view(np.uint8),
         smooth=cv2.resize(smooth, green.shape[::-1], interpolation=cv2.INTER_NEAREST),
     )
+
+
+def _leaf_colours(planes: list[Array], is_exposed: Array) -> Iterator[list[int]]:
+    """The photo's greenest colour and then, in case all leaves are dead, its most straw-like."""
+
+    def colour_at_top(amount: Array) -> list[int]:
+        amount = cv2.medianBlur(amount, 3)
+        top = is_exposed & (amount >= _quantile(amount, 1 - _GREENEST_SHARE, is_exposed))
+        return [_quantile(plane, 0.5, top) for plane in planes]
+
+    _, over_blue, over_red = planes
+    over_both = cv2.addWeighted(over_blue, 0.6, over_red, 0.4, 0)
+    # A yellow label has less blue than any leaf, but is no greener than red.
+    yield colour_at_top(np.minimum(over_both, cv2.convertScaleAbs(over_red, beta=_YELLOW)))
+    straw = colour_at_top(over_blue)
+    if straw[1] > _GREY + _PALEST_STRAW:
+        yield straw
 
 
 def _halved(plane: Array) -> Array:
