@@ -59,10 +59,10 @@ def simulate_tray(
     frame = np.array(shape[::-1])
     grid = np.array([columns, -(-count // columns)])
     cell = _FILLED_SHARE * frame / grid
-    to_photo = cv2.getRotationMatrix2D((frame / 2).tolist(), -turn_deg, 1)
+    to_photo: Array = cv2.getRotationMatrix2D((frame / 2).tolist(), -turn_deg, 1)
     to_photo[:, 2] += shift[::-1]
 
-    rgb = np.full((*shape, 3), backdrop_colour, np.uint8)
+    rgb: Array = np.full((*shape, 3), backdrop_colour, np.uint8)
     labels, lesion_mask = np.zeros(shape, np.uint16), np.zeros(shape, bool)
     for leaf in range(1, count + 1):
         if leaf in removed:

@@ -12,6 +12,7 @@ from pm_ingest.imaging.outlines import is_convex, widest_of
 
 # A blade, or a segment of one, is this many times longer than wide.
 _BLADE_ELONGATION = 2.5
+_PIXEL_SPREAD = 1 / 12  # the variance within one pixel
 
 
 @dataclass(eq=False)
@@ -36,14 +37,13 @@ class Piece:
 
     @cached_property
     def centre(self) -> Array:
-        within = np.array([self._moments["m10"], self._moments["m01"]]) / self.area
-        centre: Array = within + np.array([self.left, self.top])
-        return centre
+        x, y = self._moments["m10"] / self.area, self._moments["m01"] / self.area
+        return np.array([self.left + x, self.top + y])
 
     @cached_property
     def _spread(self) -> Array:
         xx, xy, yy = (self._moments[name] / self.area for name in ("mu20", "mu11", "mu02"))
-        return np.array([[xx, xy], [xy, yy]]) + np.eye(2) / 12  # a pixel has a width of its own
+        return np.array([[xx + _PIXEL_SPREAD, xy], [xy, yy + _PIXEL_SPREAD]])
 
     @cached_property
     def angle(self) -> float:

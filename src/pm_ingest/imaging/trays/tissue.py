@@ -46,9 +46,10 @@ def find_tissue(rgb: Array) -> Array:
 
 def _candidates(colours: TissueColours) -> Array:
     """What is green or foreign. The blur around a leaf is foreign too, and is taken off again."""
-    either = cv2.medianBlur(colours.green | colours.foreign, 3)
+    either: Array = cv2.medianBlur(np.maximum(colours.green, colours.foreign), 3)
     thin_tips = either > cv2.morphologyEx(either, cv2.MORPH_OPEN, disc(2))
-    return cv2.medianBlur(colours.green | cv2.erode(either, disc(1)) | thin_tips, 3)
+    trimmed = np.maximum(cv2.erode(either, disc(1)), thin_tips)
+    return cv2.medianBlur(np.maximum(colours.green, trimmed), 3)
 
 
 def _leaves_among(pieces: list[Piece], colours: TissueColours) -> list[Piece]:
@@ -118,7 +119,8 @@ def _with_lesions(leaf: Piece, width: float) -> Array:
 
 def _as_disc(leaf: Piece) -> Array | None:
     """Its mask as a punched disc, or None if it is not one."""
-    solid = cv2.fillPoly(np.zeros_like(leaf.mask), [leaf.outline - (leaf.left, leaf.top)], (1,))
+    solid: Array = np.zeros_like(leaf.mask)
+    cv2.fillPoly(solid, [leaf.outline], (1,), offset=(-leaf.left, -leaf.top))
     radius = _SPUR * leaf.widest / 2
     core = cv2.distanceTransform(np.pad(solid, 1), cv2.DIST_L2, 5)[1:-1, 1:-1] > radius
     body = solid & (cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5) < radius + 1)
@@ -127,7 +129,8 @@ def _as_disc(leaf: Piece) -> Array | None:
     hull = cv2.convexHull(cv2.findNonZero(body))
     if cv2.contourArea(hull) < _DISC_SHARE * np.pi * cv2.minEnclosingCircle(hull)[1] ** 2:
         return None
-    return cv2.fillConvexPoly(body, hull, (1,))
+    filled: Array = cv2.fillConvexPoly(body, hull, (1,))
+    return filled
 
 
 def _closed_lengthwise(blade: Piece, width: float) -> Array:
@@ -137,5 +140,5 @@ def _closed_lengthwise(blade: Piece, width: float) -> Array:
     line = np.zeros((2 * y + 1, 2 * x + 1), np.uint8)
     cv2.line(line, (x, y), (x + dx, y + dy), (1,))
     padded = cv2.copyMakeBorder(blade.mask, y, y, x, x, cv2.BORDER_CONSTANT)
-    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, line | line[::-1, ::-1])
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.maximum(line, line[::-1, ::-1]))
     return closed[y : y + blade.mask.shape[0], x : x + blade.mask.shape[1]]

@@ -73,7 +73,7 @@ def judge_colours(rgb: Array) -> TissueColours | None:
 
     smooth = _smooth(small)
     is_green = (likeness > cut).view(np.uint8)
-    backdrop = cv2.erode(smooth, disc(2)) & (1 - cv2.dilate(_halved(is_green), disc(2)))
+    backdrop: Array = cv2.erode(smooth & (1 - _halved(is_green)), disc(2))
     # Heavy mildew is smooth too, but lies in islands, which are a little like leaf.
     _, regions, stats, _ = cv2.connectedComponentsWithStats(backdrop)
     is_island = (stats[:, cv2.CC_STAT_AREA] < _LARGEST_ISLAND * backdrop.size)[regions]
