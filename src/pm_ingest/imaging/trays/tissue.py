@@ -123,7 +123,8 @@ def _as_disc(leaf: Piece) -> Array | None:
     cv2.fillPoly(solid, [leaf.outline], (1,), offset=(-leaf.left, -leaf.top))
     radius = _SPUR * leaf.widest / 2
     core = cv2.distanceTransform(np.pad(solid, 1), cv2.DIST_L2, 5)[1:-1, 1:-1] > radius
-    body = solid & (cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5) < radius + 1)
+    from_core = cv2.distanceTransform((~core).view(np.uint8), cv2.DIST_L2, 5)
+    body: Array = np.where(from_core < radius + 1, solid, 0)
     if not body.any():
         return None
     hull = cv2.convexHull(cv2.findNonZero(body))

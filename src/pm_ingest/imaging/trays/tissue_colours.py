@@ -76,7 +76,9 @@ def judge_colours(rgb: Array) -> TissueColours | None:
     backdrop: Array = cv2.erode(smooth & (1 - _halved(is_green)), disc(2))
     # Heavy mildew is smooth too, but lies in islands, which are a little like leaf.
     _, regions, stats, _ = cv2.connectedComponentsWithStats(backdrop)
-    is_island = (stats[:, cv2.CC_STAT_AREA] < _LARGEST_ISLAND * backdrop.size)[regions]
+    is_island = (stats[:, cv2.CC_STAT_AREA] < _LARGEST_ISLAND * backdrop.size).take(
+        regions.astype(int)
+    )
     backdrop[is_island & (coarse > low + _FAINT_CUT * (_GREY - low))] = 0
     is_foreign = _is_unlike(planes, [plane[backdrop > 0] for plane in small])
     is_foreign &= (tints[1] > leaf[2] - _REDDEST) & (tints[0] > _quantile(small[1], 0.5, backdrop))
