@@ -1,0 +1,7 @@
+"""Builds the manual as a site: `sphinx-build -W docs site`."""
+
+project = "pm-ingest"
+copyright = "the pm-ingest developers"
+extensions = ["myst_parser"]
+myst_heading_anchors = 3
+html_theme_options = {"page_width": "1200px", "sidebar_width": "260px", "fixed_sidebar": False}
