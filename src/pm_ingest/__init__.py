@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from pm_ingest.instruments.fluorcam.readers import read_fluorcam_table as read_fluorcam_table
     from pm_ingest.instruments.labelme.readers import read_labelme_mask as read_labelme_mask
     from pm_ingest.instruments.polar.readers import read_stokes as read_stokes
+    from pm_ingest.samples.paired import open_paired as open_paired
+    from pm_ingest.stages.merging.merge import merge as merge
     from pm_ingest.stages.pipeline import ingest as ingest
     from pm_ingest.stages.summary import Summary as Summary
     from pm_ingest.store.reader import Dataset as Dataset
@@ -23,6 +25,8 @@ _HOMES = {
     "Summary": "pm_ingest.stages.summary",
     "open_dataset": "pm_ingest.store.reader",
     "Dataset": "pm_ingest.store.reader",
+    "open_paired": "pm_ingest.samples.paired",
+    "merge": "pm_ingest.stages.merging.merge",
     "read_fluorcam_table": "pm_ingest.instruments.fluorcam.readers",
     "read_fluorcam_frame": "pm_ingest.instruments.fluorcam.readers",
     "read_stokes": "pm_ingest.instruments.polar.readers",

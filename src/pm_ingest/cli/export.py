@@ -39,6 +39,10 @@ _FORMAT_LINES = "\n".join(f"  {name:<13}{known.description}" for name, known in 
     help="pixels: the most of each class from each capture; 0 takes all  [default: 1000]",
 )
 @click.option("--seed", type=int, metavar="N", help="pixels: seed of the sampling  [default: 0]")
+@click.option("--folds-by", metavar="COLUMN", help="One fold for each value of this column")
+@click.option(
+    "--time", metavar="COLUMN", help="progress: the column of times, if not the dataset's own"
+)
 @json_option
 def export(dataset: str, name: str, out: Path, as_json: bool, **options: Any) -> None:
     """Write a dataset in another format. Nothing is ever overwritten."""

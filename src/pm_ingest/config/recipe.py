@@ -17,6 +17,7 @@ from pm_ingest.config.sharing import SharingSettings
 from pm_ingest.config.sheets import SheetSettings
 from pm_ingest.config.splits import SplitSettings
 from pm_ingest.config.tiles import TileSettings
+from pm_ingest.config.times import TimeSettings
 
 RECIPE_ONLY_KEYS = ("instrument", "source", "every", "cron", "settle")
 
@@ -36,7 +37,7 @@ class Folders(Settings):
 
 
 # Options are listed from the last of these to the first.
-class Recipe(SharingSettings, TileSettings, SplitSettings, SheetSettings, Folders):
+class Recipe(SharingSettings, TileSettings, TimeSettings, SplitSettings, SheetSettings, Folders):
     """All settings of one dataset."""
 
     exclude: Annotated[Repeated, ASSIGNMENT] = option((), "GLOB", "Leave these files alone")

@@ -30,6 +30,9 @@ class SplitSettings(Settings):
     folds: Annotated[int, ASSIGNMENT] = option(
         5, "N", "Cross-validation folds over train and val", ge=0, le=1000
     )
+    folds_by: Annotated[str | None, ASSIGNMENT] = option(
+        None, "COLUMN", "Make one fold for each value of this column, such as a year"
+    )
     seed: Annotated[int, ASSIGNMENT] = option(0, "N", "Seed of splits and augmentation")
     resplit: Annotated[bool, RUN] = option(False, None, "Forget earlier splits and start afresh")
     splits_from: Annotated[Paths, RUN] = option(

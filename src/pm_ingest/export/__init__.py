@@ -25,15 +25,21 @@ class Format(NamedTuple):
     reads_shards: bool = True
 
 
-_OF_PICTURES = ("originals_only", "channels", "exact")
+_OF_TILES = ("originals_only", "folds_by")
+_OF_PICTURES = (*_OF_TILES, "channels", "exact")
 FORMATS = {
-    "huggingface": Format("Parquet for datasets.load_dataset, with a card", ("originals_only",)),
+    "huggingface": Format("Parquet for datasets.load_dataset, with a card", _OF_TILES),
     "imagefolder": Format("Pictures in a folder for each split and label", _OF_PICTURES),
     "voc": Format("Pascal VOC: pictures, indexed masks and split lists", _OF_PICTURES),
-    "npz": Format("One NumPy file for each split", ("originals_only",)),
-    "pixels": Format("A Parquet table of annotated pixels", ("per_class", "seed")),
-    "table": Format("Captures and their measurements, as xlsx and CSV", reads_shards=False),
+    "npz": Format("One NumPy file for each split", _OF_TILES),
+    "pixels": Format("A Parquet table of annotated pixels", ("per_class", "seed", "folds_by")),
+    "table": Format(
+        "Captures and their measurements, as xlsx and CSV", ("folds_by",), reads_shards=False
+    ),
     "sheet": Format("Severities, as a sample sheet for --sheet", reads_shards=False),
+    "progress": Format(
+        "Each leaf's AUDPC and other summaries, as xlsx and CSV", ("time",), reads_shards=False
+    ),
     "copy": Format("One version as a dataset of its own"),
 }
 
@@ -41,6 +47,7 @@ FORMATS = {
 def export_dataset(dataset: str | Path, format: str, out: str | Path, **options: Any) -> "Exported":
     """Write `DATASET[@VERSION]` to the new folder `out`, as `pm-ingest export` does."""
     from pm_ingest.export.job import Exported, ExportJob
+    from pm_ingest.store.folds import refolded
     from pm_ingest.store.verify import damaged_tables, verify_version
 
     if format not in FORMATS:
@@ -54,6 +61,8 @@ def export_dataset(dataset: str | Path, format: str, out: str | Path, **options:
     # Shards are mapped without a check, and damage must not travel on under a new name.
     if problems := (verify_version if FORMATS[format].reads_shards else damaged_tables)(version):
         raise DatasetError(f"{version.root}: nothing was exported: {some_of(problems, 3)}")
+    if column := options.pop("folds_by", None):
+        version = refolded(version, column)
     result = Exported(format, str(out), version.number, version.manifest.fingerprint)
     with _whole_or_absent(out) as folder:
         module = importlib.import_module(f"pm_ingest.export.{format}")

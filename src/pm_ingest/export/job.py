@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tqdm import tqdm
 
@@ -16,10 +16,13 @@ from pm_ingest.store.records import SPLITS, UNASSIGNED, CaptureRow, TileRow
 from pm_ingest.store.shards import read_shard
 from pm_ingest.store.versions import Version
 
+if TYPE_CHECKING:
+    from pm_ingest.samples.progress import LeafProgress
+
 _BATCH_BYTES, _BATCH_TILES = 16 * 2**20, 64  # each tile may hold a shard open
 _DESCRIBING_KEYS = {
     *("version", "fingerprint", "created", "tool_version", "instrument", "labels", "mask_classes"),
-    *("channels", "channel_units", "channel_mean", "channel_std"),
+    *("channels", "channel_units", "channel_mean", "channel_std", "fold_names"),
 }
 
 
@@ -60,7 +63,7 @@ class ExportJob:
         self.count(tiles)
         return tiles
 
-    def count(self, rows: Sequence[TileRow] | Sequence[CaptureRow]) -> None:
+    def count(self, rows: "Sequence[TileRow | CaptureRow | LeafProgress]") -> None:
         counts = Counter(row.split for row in rows)
         self.result.counts = {name: counts[name] for name in (*SPLITS, UNASSIGNED) if counts[name]}
 
@@ -100,6 +103,11 @@ class ExportJob:
             "fold": [-1 if tile.fold is None else tile.fold for tile in tiles],
             "augmentation": [tile.augmentation or "" for tile in tiles],
         }
+
+    def fold_name(self, fold: int | None) -> str | int | None:
+        """For tables that people read. Arrays keep the number."""
+        names = self.version.manifest.fold_names
+        return names[fold] if names and fold is not None else fold
 
     def describe(self, **more: Any) -> None:
         """Write export.json: where the export came from, and what its numbers mean."""

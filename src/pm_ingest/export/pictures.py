@@ -77,7 +77,8 @@ class PictureWriter:
         with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
             for batch in self._job.batches(self._tiles):
                 list(pool.map(write_one, batch))
-        rows = ([path_of(t), *(getattr(t, name) for name in _LISTED)] for t in self._tiles)
+        listed = ((t, t._asdict() | {"fold": self._job.fold_name(t.fold)}) for t in self._tiles)
+        rows = ([path_of(tile), *map(cells.get, _LISTED)] for tile, cells in listed)
         write_csv(self._job.folder / "tiles.csv", ["file", *_LISTED], rows)
 
     def facts(self) -> dict[str, object]:

@@ -14,6 +14,7 @@ _OF_NO_USE_TO_PEOPLE = ["content", "cache_key"]
 def write(job: ExportJob) -> None:
     captures = job.version.table("captures").drop_columns(_OF_NO_USE_TO_PEOPLE).to_pydict()
     captures["flags"] = [" ".join(flags) or None for flags in captures["flags"]]
+    captures["fold"] = list(map(job.fold_name, captures["fold"]))
     measured = single_values(job.version)
     columns = _measurement_columns(measured, taken=set(captures))
 

@@ -29,6 +29,8 @@ class Identity:
     """The `content` of that place in the tray's first frame."""
     other_names: tuple[str, ...] = ()
     """What the instrument's tables call such a leaf."""
+    other_days: dict[str, dict[str, Value]] = field(default_factory=dict)
+    """By day: the sheet's rows for this leaf that no capture of that day takes."""
 
     @property
     def folder(self) -> str:

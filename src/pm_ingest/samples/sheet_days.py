@@ -51,6 +51,9 @@ class DayMatcher:
         meant = {day for spelling in spellings for day in self._meant[spelling]}
         return [c for c in captures if meant.intersection(self._days_of[c.capture_id])]
 
+    def day_of(self, row: SheetRow) -> str | None:
+        return next(iter(self._spellings(row)), None)
+
     def _spellings(self, row: SheetRow) -> Sequence[str]:
         if self._is_across:
             return row.headings

@@ -46,6 +46,8 @@ def apply_sheet(
                 _merge(said[capture.capture_id], row, keys, capture)
         except IngestError as error:
             raise IngestError(f"{sheet.path}: {row.place}: {error}") from None
+        if named and not reached and (day := days.day_of(row)):
+            named[0].other_days[day] = row.values
         is_worth_naming = not row.headings or (named and row.scores)
         if not reached and is_worth_naming and loose_key(_name_in(row)) not in excluded:
             unmatched_rows.append((row, bool(named)))

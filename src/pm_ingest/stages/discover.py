@@ -72,6 +72,8 @@ def discover(recipe: Recipe) -> Survey:
         raise IngestError(
             f"{recipe.out}: holds a {previous.manifest.instrument} dataset; choose another --out"
         )
+    if previous and "merged" in previous.manifest.recipe:
+        raise IngestError(f"{recipe.out}: was merged; add to one of its parts, and merge again")
     inherited = left_out_options(recipe, previous)
     recipe = recipe.model_copy(update=inherited)
     source = scan_source(recipe.source, recipe.exclude, root)

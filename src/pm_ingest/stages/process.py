@@ -13,6 +13,7 @@ from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.imaging.covering import follow_leaf
+from pm_ingest.imaging.statistics import moments_of
 from pm_ingest.imaging.tiling import Tile, cover_repeats, lay_grid, padded
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.source import SourceFile, SourceTree
@@ -117,7 +118,7 @@ def _tiled(job: Job, key: str, capture: Capture) -> CachedWork:
             # Tiles come in reading order, and may overlap those of the rows just above.
             near = bisect.bisect(tiles, tiles[index].row - tile_shape[0], key=lambda tile: tile.row)
             fresh = cover_repeats(foreground[window], corners[index], corners[near:index], 0)
-            moments[:] += _moments(image, fresh)
+            moments[:] += moments_of(image, fresh)
             yield padded(image, tile_shape, 0)
 
     finished = _untiled(key, capture)
@@ -154,15 +155,3 @@ def _choose_tiles(
     else:
         tiles = lay_grid(foreground, shape, recipe.overlap or 0, whole_image=background_share > 0)
     return list(filter(is_kept, tiles))
-
-
-def _moments(image: Array, foreground: Array) -> Array:
-    count = cv2.countNonZero(foreground)
-    if not count:
-        return np.zeros(3)
-    if count < foreground.size:
-        # Picking the pixels out first is far quicker than OpenCV's masked mean.
-        pixels = image.reshape(foreground.size, -1)
-        image = pixels.take(np.flatnonzero(foreground > 0), axis=0)[None]
-    mean, deviation = cv2.meanStdDev(image)
-    return np.hstack([np.ones_like(mean) * count, mean * count, (deviation**2 + mean**2) * count])

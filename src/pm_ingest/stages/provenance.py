@@ -1,9 +1,12 @@
-"""What decides the pixels, besides the files and the settings."""
+"""What a manifest records of how, from where and when its version was made."""
 
+import datetime
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 import cv2
 
@@ -35,3 +38,13 @@ def libraries_of(work: Iterable[CachedWork | None]) -> dict[str, str]:
 
 def checksum_of_pixels(work: Iterable[CachedWork | None]) -> str:
     return checksum_of_values(sorted({done.shard.checksum for done in work if done and done.shard}))
+
+
+def relative_path(path: Path, root: Path) -> str:
+    """On Windows, no relative path leads to another drive: there, the name alone is kept."""
+    path = path.resolve()
+    return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
+
+
+def time_now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")

@@ -1,24 +1,21 @@
 """Stage 5: write the next version, unless it would equal the last."""
 
-import datetime
-import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from pm_ingest import __version__
 from pm_ingest.config.options import Affects
+from pm_ingest.imaging.statistics import mean_and_deviation
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
-from pm_ingest.stages.provenance import checksum_of_pixels, libraries_of
+from pm_ingest.stages.provenance import checksum_of_pixels, libraries_of, relative_path, time_now
 from pm_ingest.stages.rows import measurement_rows, tile_rows, user_columns
 from pm_ingest.stages.safeguards import changed_settings, reason_to_refuse
 from pm_ingest.stages.settling import StillWaiting
 from pm_ingest.stages.split import Assignment
 from pm_ingest.stages.summary import Refused, Summary, summarise
 from pm_ingest.store.checksums import checksum_of_values
+from pm_ingest.store.folds import folds_by
 from pm_ingest.store.records import Manifest
 from pm_ingest.store.writing import write_version
 
@@ -28,6 +25,7 @@ def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Cach
     if survey.waiting and not assignment.captures:
         raise StillWaiting
     columns = user_columns(survey, assignment.captures)
+    fold_names = _refold(survey, assignment, columns)
     notices = changed_settings(survey) + survey.notices + assignment.notices
     summary = summarise(survey, assignment, augmented, notices)
     summary.fingerprint = _fingerprint(survey, assignment, columns)
@@ -58,10 +56,27 @@ def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Cach
             "shards": sorted({done.shard for done in work if done and done.shard}),
         }
         kinds = {name: kind for name, (kind, _) in columns.items()}
-        write_version(
-            survey.job.root, _manifest(survey, assignment, summary, pixels), tables, kinds
-        )
+        manifest = _manifest(survey, assignment, summary)
+        manifest.pixels, manifest.fold_names = pixels, fold_names
+        write_version(survey.job.root, manifest, tables, kinds)
     return summary
+
+
+def _refold(
+    survey: Survey, assignment: Assignment, columns: Mapping[str, tuple[type, list[Any]]]
+) -> list[str]:
+    """Apply `--folds-by`, and return the folds' names. splits.parquet keeps the usual folds."""
+    if not survey.job.recipe.folds_by or not assignment.captures:
+        return []
+    names, folds = folds_by(
+        survey.job.recipe.folds_by,
+        [capture.row for capture in assignment.captures],
+        {name: values for name, (_, values) in columns.items()},
+        survey.previous.manifest.fold_names if survey.previous else (),
+    )
+    for capture, fold in zip(assignment.captures, folds, strict=True):
+        capture.row = capture.row._replace(fold=fold)
+    return names
 
 
 def _fingerprint(
@@ -83,17 +98,19 @@ def _fingerprint(
     )
 
 
-def _manifest(survey: Survey, assignment: Assignment, summary: Summary, pixels: str) -> Manifest:
+def _manifest(survey: Survey, assignment: Assignment, summary: Summary) -> Manifest:
     job, layout = survey.job, survey.job.layout
-    mean, deviation = _channel_statistics(assignment.train)
+    mean, deviation = mean_and_deviation([work.moments for work in assignment.train])
     paths: dict[str, Any] = {
-        key: _relative(path, job.root) for key, path in job.recipe.paths().items()
+        key: relative_path(path, job.root) for key, path in job.recipe.paths().items()
     }
-    paths["splits_from"] = [_relative(path, job.root) for path in job.recipe.splits_from] or None
+    paths["splits_from"] = [
+        relative_path(path, job.root) for path in job.recipe.splits_from
+    ] or None
     return Manifest(
         version=summary.version or 1,
         fingerprint=summary.fingerprint or "",
-        created=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        created=time_now(),
         tool_version=__version__,
         instrument=job.recipe.instrument,
         channels=[channel.name for channel in layout.channels],
@@ -108,23 +125,5 @@ def _manifest(survey: Survey, assignment: Assignment, summary: Summary, pixels: 
         pixel_settings=job.pixel_settings,
         choices=assignment.choices,
         notices=summary.notices,
-        pixels=pixels,
         libraries=libraries_of(capture.finished for capture in assignment.captures),
     )
-
-
-def _relative(path: Path, root: Path) -> str:
-    """On Windows, no relative path leads to another drive: there, the name alone is kept."""
-    path = path.resolve()
-    return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
-
-
-def _channel_statistics(
-    train: Sequence[CachedWork],
-) -> tuple[list[float] | None, list[float] | None]:
-    totals = np.sum([finished.moments for finished in train], axis=0)
-    if not train or not totals[0, 0]:
-        return None, None
-    count, total, squares = totals.T
-    variance = np.maximum(squares / count - (total / count) ** 2, 0)
-    return (total / count).tolist(), np.sqrt(variance).tolist()

@@ -31,11 +31,11 @@ def user_columns(survey: Survey, captures: Sequence[Accepted]) -> dict[str, tupl
         texts = [str(row[name]) if name in row else None for row in values]
         while name in CaptureRow._fields or name in columns:
             name = f"user_{name}"
-        columns[name] = _typed(texts)
+        columns[name] = typed_column(texts)
     return columns
 
 
-def _typed(texts: list[str | None]) -> tuple[type, list[Any]]:
+def typed_column(texts: list[str | None]) -> tuple[type, list[Any]]:
     given = {text for text in texts if text is not None}
     for kind, pattern in ((int, _WHOLE), (float, _DECIMAL)):
         if given and all(pattern.fullmatch(text) for text in given):

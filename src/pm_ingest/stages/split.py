@@ -12,6 +12,7 @@ from pm_ingest.stages.file_statuses import file_rows
 from pm_ingest.stages.grouping import place_captures
 from pm_ingest.stages.labels import Score, label_names, score_of
 from pm_ingest.stages.process import Processed
+from pm_ingest.stages.times import with_times
 from pm_ingest.stages.trays import Captures, leaves_of_frames
 from pm_ingest.store.records import CaptureRow, FileRow, Notice, SplitRow
 
@@ -62,6 +63,9 @@ def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment
 
     kept = [(found, work.get(found.plan.capture_id)) for found in readings if not found.rejection]
     scores = [_score(survey, found.plan, finished) for found, finished in kept]
+    scores = with_times(
+        survey.job.recipe, [survey.identities[f.plan.capture_id] for f, _ in kept], scores
+    )
     labels = label_names(survey, scores)
     spelling = {name.casefold(): name for name in labels}
     scores = [s._replace(label=spelling[s.label.casefold()]) if s.label else s for s in scores]

@@ -12,6 +12,7 @@ from pm_ingest.config.augmentation import Augmentation, augmentation_of
 from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.batches import Batch, made_ahead, stack_tiles
+from pm_ingest.store.folds import refolded
 from pm_ingest.store.notebook import html_table
 from pm_ingest.store.open_shards import OpenShards
 from pm_ingest.store.opening import open_anywhere
@@ -41,6 +42,7 @@ class Dataset:
         self.channels = version.manifest.channels
         self.is_rgb = version.manifest.is_rgb
         self.labels = version.manifest.labels
+        self.fold_names = version.manifest.folds()
         self.mask_classes = version.manifest.mask_classes
         self._version, self._augmentation, self._seed, self._epoch = version, augmentation, seed, 0
         self._fold, self._originals_only = fold, originals_only
@@ -68,7 +70,9 @@ class Dataset:
         counts = Counter(tile.label for tile in self._tiles)
         rows = {
             "Instrument": self._version.manifest.instrument,
-            "Split": self.split if self._fold is None else f"{self.split} of fold {self._fold}",
+            "Split": self.split
+            if self._fold is None
+            else f"{self.split} of fold {self.fold_names[self._fold]}",
             "Samples": len({tile.sample_id for tile in self._tiles}),
             "Tiles": len(self),
             "Tiles by label": ", ".join(f"{label}: {counts[label]}" for label in self.labels),
@@ -144,9 +148,9 @@ class Dataset:
         """Choose this epoch's augmentation and shuffling. Call it before workers start."""
         self._epoch = epoch
 
-    def fold(self, fold: int) -> tuple["Dataset", "Dataset"]:
-        """The (training, held-out) views of one cross-validation fold."""
-        _check_fold(self._version, "train", fold)
+    def fold(self, fold: int | str) -> tuple["Dataset", "Dataset"]:
+        """The (training, held-out) views of one cross-validation fold, by name or number."""
+        fold = _fold_number(self._version, "train", fold)
         return (
             Dataset(
                 self._version, "train", fold, self._augmentation, self._seed, self._originals_only
@@ -197,7 +201,8 @@ def open_dataset(
     split: str,
     *,
     version: int | None = None,
-    fold: int | None = None,
+    fold: int | str | None = None,
+    folds_by: str | None = None,
     augment: str | None = None,
     augment_range: Mapping[str, str] | None = None,
     seed: int = 0,
@@ -207,14 +212,17 @@ def open_dataset(
 
     `path` is a folder, or an address such as "s3://bucket/trial", which is read through a cache.
     With `fold`, "val" is that fold, without augmented tiles, and "train" is the other folds.
+    `folds_by` names a column, such as a year, each of whose values is then a fold of that name.
     `augment` names a preset that alters each original train tile as it is read, in place of any
     stored copies; see `Dataset.set_epoch`. `originals_only` leaves stored copies out.
     """
     if split not in (*SPLITS, UNASSIGNED, "all"):
         raise UsageError(f"split must be train, val, test, unassigned or all, not {split!r}")
     opened = open_anywhere(path, version)
+    if folds_by:
+        opened = refolded(opened, folds_by)
     if fold is not None:
-        _check_fold(opened, split, fold)
+        fold = _fold_number(opened, split, fold)
     augmentation = None
     if augment:
         from pm_ingest.imaging.augment import check_augmentation
@@ -231,12 +239,16 @@ def open_dataset(
     return Dataset(opened, split, fold, augmentation, seed, originals_only or bool(augment))
 
 
-def _check_fold(version: Version, split: str, fold: int) -> None:
-    folds = version.manifest.recipe["folds"]
+def _fold_number(version: Version, split: str, fold: int | str) -> int:
+    """A fold's name outranks its number, so that 2026 is the year."""
+    names = version.manifest.folds()
     if split not in ("train", "val"):
         raise UsageError(f"a fold has the splits train and val, not {split}")
-    if not 0 <= fold < folds:
-        raise UsageError(f"there is no fold {fold}: the dataset has {folds}, counted from 0")
+    if str(fold) in names:
+        return names.index(str(fold))
+    if isinstance(fold, str) or not 0 <= fold < len(names):
+        raise UsageError(f"there is no fold {fold}: the dataset has {', '.join(names) or 'none'}")
+    return fold
 
 
 def _in_view(row: TileRow | CaptureRow, split: str, fold: int | None) -> bool:

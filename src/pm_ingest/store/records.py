@@ -136,6 +136,7 @@ class Manifest(BaseModel):
     )
     notices: list[Notice]
     table_checksums: dict[str, str] = {}
+    fold_names: list[str] = Field([], description="By number, where --folds-by named them")
     pixels: str | None = Field(None, description="Checksum of all tiles and masks")
     libraries: dict[str, str] = Field({}, description="The versions that computed the tiles")
 
@@ -147,6 +148,10 @@ class Manifest(BaseModel):
     @property
     def is_rgb(self) -> bool:
         return are_rgb(self.channel_details)
+
+    def folds(self) -> list[str]:
+        """Their names by number: "0", "1" and so on, unless `--folds-by` named them."""
+        return self.fold_names or [str(number) for number in range(self.recipe["folds"])]
 
     def label_ids(self) -> dict[str | None, int]:
         """By name. No label is -1."""

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -34,6 +34,8 @@ class Version:
     root: Path
     number: int
     manifest: Manifest
+    other_folds: Mapping[str, int | None] | None = field(default=None, kw_only=True)
+    """By capture id: the folds of a view, which `table` gives in place of the stored ones."""
 
     @property
     def folder(self) -> Path:
@@ -55,7 +57,12 @@ class Version:
     def table(self, name: str, columns: Sequence[str] | None = None) -> "pa.Table":
         """One of captures, tiles, measurements, files, splits and shards."""
         with self._open(name) as file:
-            return file.read(columns, use_threads=False)
+            table = file.read(columns, use_threads=False)
+            if self.other_folds and name in ("captures", "tiles") and "fold" in table.column_names:
+                ids = file.read(["capture_id"], use_threads=False)["capture_id"].to_pylist()
+                at = table.column_names.index("fold")
+                table = table.set_column(at, table.field(at), [[self.other_folds[i] for i in ids]])
+        return table
 
     def batches(
         self, name: str, columns: Sequence[str] | None = None

@@ -1,13 +1,14 @@
 """Sorting photos into captures, by their names and folders."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 
 from pm_ingest.formats.photos import PHOTO_SUFFIXES
 from pm_ingest.instruments.capture import CapturePlan, Discovery, Layout
 from pm_ingest.instruments.photos.class_folders import classes_of
 from pm_ingest.instruments.photos.recipe import PhotosRecipe
 from pm_ingest.instruments.source import SourceTree, stem_of, suffix_of
+from pm_ingest.samples.days import is_day
 from pm_ingest.store.records import FileRow, Notice
 
 
@@ -20,10 +21,14 @@ def plan_photos(source: SourceTree, recipe: PhotosRecipe, layout: Layout) -> Dis
     found = Discovery(layout, [])
     found.other_files += [FileRow(p, status="ignored", reason="a photo's mask") for p in masks]
     filed = {path: (_name_of(path), classes.get(posixpath.dirname(path))) for path in paths}
-    classes_with = Counter(name for name, _ in {(n.casefold(), c) for n, c in filed.values()})
+    classes_on_a_day = defaultdict(set)
     for path, (name, label) in filed.items():
-        stem, is_reused = stem_of(path), classes_with[name.casefold()] > 1
-        # `1.jpg` in two class folders may be one leaf or two: two samples, of one group.
+        day = tuple(filter(is_day, path.split("/")[:-1]))
+        classes_on_a_day[name.casefold(), day].add(label)
+    reused = {name for (name, _), labels in classes_on_a_day.items() if len(labels) > 1}
+    for path, (name, label) in filed.items():
+        stem, is_reused = stem_of(path), name.casefold() in reused
+        # `1.jpg` in two class folders of one day may be two leaves: two samples, of one group.
         sample_id = f"{label}/{name}" if label and is_reused else name
         # IMG_1.HEIC beside IMG_1.JPG: two captures of one leaf.
         plan = CapturePlan(path if stems[stem] > 1 else stem, sample_id, {"photo": path})

@@ -1,0 +1,1 @@
+"""Joining published datasets into one, without their sources."""
