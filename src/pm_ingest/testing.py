@@ -111,6 +111,7 @@ class InstrumentContract:
         self, trial: Trial, tmp_path: Path, leaves: str | None
     ) -> None:
         """The command collects seldom, so pixels in a cycle would make memory grow."""
+        self.ingest(trial.source, tmp_path, leaves=leaves, dry_run=True)  # imports are no pixels
         gc.disable()
         tracemalloc.start()
         try:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 from flows.processes import PATIENCE, environment, free_port, started, wait_until, write_recipe
 from kit import latest, manifest, run, table, write_leaves
+from trays.tray_kit import write_tray
 
 import pm_ingest
 
@@ -131,3 +132,13 @@ def test_an_address_that_is_none(tmp_path, source, env):
     done = run("run", write_recipe(tmp_path, "nowhere"), "--dask", "cluster://", env=env)
     assert done.returncode == 2
     assert done.stderr.splitlines()[-1].endswith("give tcp://HOST:PORT")
+
+
+def test_dask_cuts_trays_as_one_machine_does(tmp_path, source, out, server, env, cluster):
+    for day in (1, 2):
+        write_tray(source / f"day{day}/tray1", day=day, turned=day == 2)
+    recipe, expected = write_recipe(tmp_path, "trays", "leaves = '3x2'"), tmp_path / "one-shot"
+    pm_ingest.ingest("fluorcam", source, out=expected, tile=32, leaves="3x2")
+    done = run("run", recipe, "--dask", cluster[0], "--no-report", env=env)
+    assert done.returncode == 0, done.stderr
+    assert manifest(out)["fingerprint"] == manifest(expected)["fingerprint"]
