@@ -1,5 +1,7 @@
 """PyTorch is imported only within fixtures, since this file is loaded without it too."""
 
+import functools
+
 import pytest
 
 import pm_ingest
@@ -84,3 +86,25 @@ def polarized(tmp_path_factory):
     options = {"tile": "32x64", "split": "2:1:1", "folds": 3}
     pm_ingest.ingest("polar", folder / "frames", out=folder / "dataset", **options)
     return folder / "dataset"
+
+
+@pytest.fixture(scope="session")
+def small_backbone(tmp_path_factory):
+    """A DINOv2 of random weights, in the hub's layout. The head then goes by the pixels."""
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    folder = tmp_path_factory.mktemp("backbone")
+    torch.manual_seed(0)
+    config = Dinov2Config(
+        hidden_size=8, num_attention_heads=1, num_hidden_layers=7, patch_size=2, image_size=16
+    )
+    Dinov2Model(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def quick_teach(small_backbone):
+    from pm_ingest.modelling.teach import teach
+
+    return functools.partial(teach, weights=small_backbone, steps=80, folds=0)

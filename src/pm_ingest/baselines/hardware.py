@@ -24,6 +24,17 @@ def device_named(name: str) -> torch.device:
     return torch.device(devices[0] if name == "auto" else name)
 
 
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """For many small steps. Threads that share each step stall when anything else wants a core."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def tiles_at_once(shape: Sequence[int]) -> int:
     """A larger batch goes through in parts, whose gradients are added."""
     return max(1, _PIXELS_AT_ONCE // (shape[0] * shape[1]))

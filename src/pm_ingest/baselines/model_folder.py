@@ -89,8 +89,9 @@ def read_description(folder: Path) -> dict[str, Any]:
 
 @contextmanager
 def explaining_damage(folder: Path, *errors: type[Exception]) -> Iterator[None]:
+    errors += FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError
     try:
         yield
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, *errors):
+    except errors:
         reason = f"no whole {DESCRIPTION} and {WEIGHTS} here. Give the folder of a run or a fold"
         raise BadFile(reason, str(folder)) from None

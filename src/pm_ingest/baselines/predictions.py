@@ -55,7 +55,10 @@ def held_out_rows(
             confusion = np.sum([tile.confusion for tile in tiles], axis=0)
             doubt = sum(tile.doubt for tile in tiles)
             answer = predicted_severity(confusion.sum(axis=0), doubt, scale)
-            truth = predicted_severity(confusion.sum(axis=1), 0, scale)
+            has_outline = confusion[: LEAF + 1].any()  # around lesions alone, all is ignore
+            truth = (
+                predicted_severity(confusion.sum(axis=1), 0, scale) if has_outline else Prediction()
+            )
         rows.append(
             {
                 "capture_id": tiles[0].capture_id,

@@ -29,8 +29,7 @@ UNCERTAINTY = "mask_uncertainty"
 MEMORY_PER_PROCESS = 700 * 2**20
 
 _IDENTIFYING = ("channels", "classes", "levels", "taught_on")
-# PyTorch spreads one frame over all cores, so threads take turns, which also bounds the memory.
-_ONE_AT_A_TIME = threading.Lock()
+_LOADING = threading.Lock()
 _loaded: dict[str, "TaughtModel"] = {}
 
 
@@ -61,23 +60,26 @@ class Segmenter:
     """The rows of splits.parquet of the leaves that taught it. Their splits are train or val."""
 
     def segment(self, image: Array) -> Segmentation:
-        """Mask a whole upright frame of (rows, cols, channels). Threads may call it at once.
+        """Mask a whole upright frame of (rows, cols, channels). Each call uses one core.
 
-        A photo is uint8 sRGB. Other channels are float32, in the order of `channels`.
+        Threads and processes may call it at once. A photo is uint8 sRGB. Other channels are
+        float32, in the order of `channels`, and not set to 0 off the leaf: `teach` reads its
+        frames so, in modelling/frames.py.
         """
         if image.ndim != 3 or image.shape[2] != len(self.channels) or not image.size:
             raise BadFile(
                 f"has the shape {image.shape}, but the model {self.path} was taught on rows, "
                 f"columns and the channels {', '.join(self.channels)}"
             )
-        with _ONE_AT_A_TIME:
+        with _LOADING:
             if self.identity not in _loaded:
                 require_extra("teach", "a taught model")
                 from pm_ingest.baselines.taught.model import TaughtModel
 
                 _loaded.clear()
                 _loaded[self.identity] = TaughtModel.load(self.path)
-            return Segmentation(*_loaded[self.identity].segment(image))
+            model = _loaded[self.identity]
+        return Segmentation(*model.segment(image))
 
 
 def load_segmenter(path: str | Path) -> Segmenter:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 import cv2
 import torch
@@ -32,7 +33,8 @@ class Backbone:
     def __call__(self, picture: Array, patches: int = PATCHES) -> Tensor:
         """From float32 RGB of 0 to 1, to (rows, cols, width) features of about `patches` cells."""
         rows, cols = shape_with(patches, picture.shape)
-        size = cols * self.model.config.patch_size, rows * self.model.config.patch_size
+        side = cast(int, self.model.config.patch_size)
+        size = cols * side, rows * side
         pixels = torch.from_numpy(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
         pixels = (pixels - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_STD)
         batch = pixels.permute(2, 0, 1)[None].to(self.model.device)
@@ -44,21 +46,23 @@ class Backbone:
 
 def load_backbone(folder: Path | None, device: torch.device) -> Backbone:
     """The layers that are used, from `folder` or else from the model hub. No pickle is read."""
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()  # or it lists the layers that are left out
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    # Or it lists the layers that are left out.
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     source = str(folder.absolute()) if folder else HUB_MODEL
     try:
         keys, _ = Dinov2Config.get_config_dict(source)
         if keys.get("model_type") != "dinov2":
             raise ValueError("it has no config.json of a DINOv2 model")
         kept = {"num_hidden_layers": max(_LAYERS), "out_features": None, "out_indices": None}
-        model, report = Dinov2Model.from_pretrained(
+        loaded: Any = Dinov2Model.from_pretrained(
             source,
             config=Dinov2Config.from_dict(keys | kept),
             use_safetensors=True,
             dtype=torch.float32,
             output_loading_info=True,
         )
+        model, report = loaded
         if report["missing_keys"]:
             raise ValueError("some of its weights are missing")
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:

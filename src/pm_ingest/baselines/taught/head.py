@@ -62,7 +62,8 @@ class Head(nn.Module):
             logits = self(
                 features.flatten(0, 1), _stretched(context, shape, rows, cols).flatten(0, 1)
             )
-            return logits.T.contiguous().softmax(dim=0).reshape(-1, *own.shape[:2]).cpu().numpy()
+            chances: Array = logits.T.contiguous().softmax(dim=0).cpu().numpy()
+            return chances.reshape(-1, *own.shape[:2])
 
         step = max(1, min(_SURVEY_STEP, min(shape) // _WINDOW))
         bands = range(0, shape[0], step * _WINDOW)

@@ -1,16 +1,14 @@
 """A taught model, whole: it holds its backbone, so that it predicts with no network."""
 
 import dataclasses
-import multiprocessing
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors.torch import load_file
 
-from pm_ingest.baselines.hardware import device_named
+from pm_ingest.baselines.hardware import device_named, on_one_thread
 from pm_ingest.baselines.model_folder import (
     BACKBONE_WEIGHTS,
     WEIGHTS,
@@ -30,6 +28,7 @@ class TaughtModel:
     head: Head
     levels: Levels
 
+    @on_one_thread()
     def segment(self, image: Array) -> tuple[Array, Array]:
         overview = overview_of(image, self.levels)
         patches = self.backbone(picture_of(overview))
@@ -50,10 +49,9 @@ class TaughtModel:
         write_model(folder, arrays, description | own)
 
     @classmethod
+    @on_one_thread()
     def load(cls, folder: Path) -> "TaughtModel":
         """On a GPU, if there is one."""
-        if multiprocessing.parent_process():  # a worker: the others have the other cores
-            torch.set_num_threads(1)
         description, device = read_description(folder), device_named("auto")
         backbone = load_backbone(folder / BACKBONE_WEIGHTS.parent, device)
         head = Head(backbone.width, len(description["channels"]), len(description["classes"]))

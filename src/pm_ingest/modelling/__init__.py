@@ -1,0 +1,1 @@
+"""`teach` and `predict`: where models meet the pipeline's own reading of files."""

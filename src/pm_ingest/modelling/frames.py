@@ -1,0 +1,184 @@
+"""A dataset's annotated frames, whole, as a model will meet them: with backdrop and neighbours.
+
+Tiles will not do while the source is at hand: they follow the leaf, or pose it, or blank the rest.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pm_ingest.baselines.reading import reading_of
+from pm_ingest.baselines.taught.teaching import Annotated, AnnotatedFrame
+from pm_ingest.errors import BadFile, IngestError, some_of
+from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array
+from pm_ingest.instruments.capture import Capture, CapturePlan
+from pm_ingest.instruments.registry import make_recipe, recipe_class
+from pm_ingest.instruments.source import SourceFile
+from pm_ingest.instruments.tray import Tray
+from pm_ingest.samples.places import Register
+from pm_ingest.stages.cutting import NUMBERED_MASK, read_tray
+from pm_ingest.stages.discover import discover
+from pm_ingest.stages.job import Job
+from pm_ingest.store.checksums import checksum
+from pm_ingest.store.records import CaptureRow, FileRow, TileRow
+from pm_ingest.store.selection import originals_by_capture
+from pm_ingest.store.shards import read_shard
+from pm_ingest.store.versions import Version
+
+# Every pixel of the frame, as the instrument recorded it.
+_WHOLE = {"tile": 0, "overlap": None, "remove_background": False, "dry_run": True}
+
+
+class _Changed(Exception):
+    """The source no longer holds a frame as it was ingested."""
+
+
+class _OutlineOnly(Exception):
+    """A mask of the leaf alone does not say that the leaf is healthy."""
+
+
+def by_frame(version: Version, leaves: Sequence[CaptureRow]) -> list[tuple[str, list[CaptureRow]]]:
+    is_cut = "trays" in version.manifest.choices
+    frames: dict[str, list[CaptureRow]] = {}
+    for leaf in leaves:
+        name = leaf.capture_id.rpartition("/")[0] if is_cut else leaf.capture_id
+        frames.setdefault(name, []).append(leaf)
+    return list(frames.items())
+
+
+def annotated_frames(
+    version: Version,
+    wanted: Sequence[tuple[str, list[CaptureRow]]],
+    source: str | Path | None,
+    notes: list[str],
+) -> list[AnnotatedFrame]:
+    """`wanted` is from `by_frame`. Leaves of a frame that it does not list become ignore."""
+    reader = _Rereader(version, source)
+    frames, outlines, gone = [], [], []
+    for name, leaves in wanted:
+        try:
+            reader.read(name, leaves)
+            frames.append(AnnotatedFrame(leaves, functools.partial(reader.read, name, leaves)))
+        except _OutlineOnly:
+            outlines.append(name)
+        except (_Changed, BadFile):
+            gone += leaves
+    if outlines:
+        notes.append(f"Left out, as only their outlines were drawn: {some_of(outlines)}.")
+    if gone:
+        frames += _from_tiles(version, gone, reader.source, notes)
+    if not frames:
+        raise IngestError(f"{version.root}: only outlines were drawn. Draw the lesions too")
+    return frames
+
+
+class _Rereader:
+    """Reads through the pipeline's own discovery and adapter, and writes nothing."""
+
+    def __init__(self, version: Version, source: str | Path | None) -> None:
+        manifest, reading = version.manifest, reading_of(version)
+        self.source = Path(source or version.root / manifest.recipe.get("source", "")).resolve()
+        self._register = Register.of(manifest.choices.get("trays", {}))
+        self._checksums = {row.path: row.checksum for row in version.rows(FileRow)}
+        self._has_lesions = len(manifest.mask_classes) > LEAF + 1
+        self._plans: dict[str, CapturePlan] = {}
+        keys = reading["settings"] | reading["files"] | _WHOLE
+        keys |= {"instrument": manifest.instrument, "source": self.source, "out": version.root}
+        keys["exclude"] = manifest.recipe.get("exclude")
+        if corrections := manifest.recipe.get("corrections"):
+            keys["corrections"] = version.root / corrections
+        known = recipe_class(manifest.instrument).model_fields
+        try:
+            self._survey = discover(make_recipe({k: v for k, v in keys.items() if k in known}))
+        except (IngestError, FileNotFoundError):
+            return
+        if list(self._survey.job.layout.channels) == manifest.channel_details:
+            self._plans = {plan.capture_id: plan for plan in self._survey.to_process}
+
+    def read(self, name: str, leaves: Sequence[CaptureRow]) -> Annotated:
+        if not (plan := self._plans.get(name)):
+            raise _Changed
+        job = self._survey.job
+        files = {role: self._survey.source.read(path) for role, path in plan.files.items()}
+        if any(self._checksums.get(f.path, f.checksum) != f.checksum for f in files.values()):
+            raise _Changed
+        tray = read_tray(job, plan, files) if job.finder else None
+        frame = tray.frame if tray else job.adapter.read(plan, files, job.choices)
+        if frame.mask_origin != "annotated" or not (tray or frame.content == leaves[0].content):
+            raise _Changed
+        has_lesions = ((frame.mask > LEAF) & (frame.mask != IGNORE)).any
+        if self._has_lesions and frame.severity_pct is None and not has_lesions():
+            raise _OutlineOnly
+        image = _unmasked(job, plan, files, frame)
+        if not tray:
+            return Annotated(image, frame.mask, np.zeros_like(frame.mask))
+        owners = self._owners(tray, leaves)
+        return Annotated(image, np.where(owners < 0, np.uint8(IGNORE), frame.mask), owners)
+
+    def _owners(self, tray: Tray, leaves: Sequence[CaptureRow]) -> Array:
+        """-1 on and around the leaves that may not teach, such as those in test."""
+        naming, labels = self._register.namings.get(tray.frame.content), tray.leaves.labels
+        if not naming or len(naming.places) != len(tray.leaves.places):
+            raise _Changed
+        positions = {leaf.capture_id.rpartition("/")[2]: at for at, leaf in enumerate(leaves)}
+        by_number = np.array([-1, *(positions.get(place, -1) for place in naming.places)], np.int16)
+        nearest = tray.nearest_leaf(*np.ogrid[: labels.shape[0], : labels.shape[1]])
+        owners: Array = by_number[np.where(labels > 0, labels, nearest)]
+        owners[(labels == 0) & (tray.tissue > 0)] = -1
+        return owners
+
+
+def _unmasked(
+    job: Job, plan: CapturePlan, files: Mapping[str, SourceFile], frame: Capture
+) -> Array:
+    """Channels that are 0 off the drawn leaf would give the answer away, so all is called leaf."""
+    rows, cols = frame.mask.shape
+    role = job.adapter.mask_role
+    if role and any(channel.is_zero_off_leaf for channel in job.layout.channels):
+        everywhere = cv2.imencode(".png", np.full((rows, cols), LEAF, np.uint8))[1].tobytes()
+        others = {key: file for key, file in files.items() if key != NUMBERED_MASK}
+        mask = SourceFile(plan.capture_id, everywhere, checksum(everywhere))
+        frame = job.adapter.read(plan, others | {role: mask}, job.choices)
+    return np.ascontiguousarray(frame.draw(np.s_[0:rows, 0:cols]))
+
+
+def _from_tiles(
+    version: Version, leaves: Sequence[CaptureRow], source: Path, notes: list[str]
+) -> list[AnnotatedFrame]:
+    cause = f"{source} no longer holds {some_of([leaf.capture_id for leaf in leaves])} as ingested"
+    remedy = "Ingest again, or give --source the folder's new place"
+    manifest = version.manifest
+    is_masked = any(channel.is_zero_off_leaf for channel in manifest.channel_details)
+    if is_masked or manifest.recipe.get("remove_background"):
+        raise IngestError(f"{cause}, and the stored tiles show no backdrop to learn. {remedy}")
+    notes.append(
+        f"{cause}, so their tiles were used. These show little backdrop: the model may do worse "
+        f"on whole frames than its score says. {remedy}."
+    )
+    tiles = originals_by_capture(version.rows(TileRow))
+    return [
+        AnnotatedFrame(
+            [leaf], functools.partial(_pieced, version.root, leaf, tiles[leaf.capture_id])
+        )
+        for leaf in leaves
+    ]
+
+
+def _pieced(root: Path, leaf: CaptureRow, tiles: Sequence[TileRow]) -> Annotated:
+    """What no tile holds is ignore, in the backdrop's usual colour."""
+    stored = read_shard(root / tiles[0].shard)
+    shape = stored.mask.shape[1:]
+    if any(tile.row or tile.col for tile in tiles):  # or else the tile may be a posed leaf
+        shape = leaf.height_px, leaf.width_px
+    image = np.zeros((*shape, stored.image.shape[3]), stored.image.dtype)
+    mask = np.full(shape, IGNORE, np.uint8)
+    for tile in tiles:
+        for whole, stack in ((image, stored.image), (mask, stored.mask)):
+            part = whole[tile.row : tile.row + stack.shape[1], tile.col : tile.col + stack.shape[2]]
+            part[:] = stack[tile.index, : part.shape[0], : part.shape[1]]
+    if len(backdrop := image[mask == BACKGROUND]):
+        image[(mask == IGNORE) & ~image.any(axis=2)] = np.median(backdrop, axis=0)
+    return Annotated(image, mask, np.zeros_like(mask))
