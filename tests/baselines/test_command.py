@@ -3,7 +3,9 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+from baselines.drawn_scenes import write_scenes
 from click.testing import CliRunner
 from PIL import Image
 
@@ -83,3 +85,26 @@ def test_text_that_cannot_be_drawn_is_spelt_out(tmp_path):
     names = ["x" * 500, "\U0010fffd" * 500, "叶" * 30]
     draw_confusion(tmp_path / "long.png", np.eye(3, dtype=int), names, "Long names")
     assert max(len(legible(name)) for name in names) <= 40
+
+
+@pytest.mark.parametrize(("years", "folders"), [(("1", "2"), "12"), (("25/26", "26/27"), "01")])
+def test_folds_by_a_column_go_by_its_values(source, out, no_pictures, years, folders):
+    write_scenes(source, 4)
+    rows = "".join(f"leaf{number},{years[number % 2]}\n" for number in range(4))
+    (sheet := source / "sheet.csv").write_text("sample,season\n" + rows)
+    pm_ingest.ingest(
+        "labelme",
+        source,
+        out=out,
+        sheet=sheet,
+        sheet_columns="severity=none",
+        tile=32,
+        split="1",
+        duplicates="off",
+    )
+    quick = "--iterations", 1, "--universes", 1, "--pixels", 200
+    done = baseline(out, "--model", "mvo-rf", "--folds-by", "season", "--out", out / "run", *quick)
+    assert all(f"\nfold {year} " in done.stdout for year in years)
+    assert sorted(path.name for path in out.glob("run/fold-*")) == [f"fold-{n}" for n in folders]
+    table = pd.read_csv(out / "run/predictions.csv", index_col="capture_id", dtype=str)
+    assert table.fold.to_dict() == {f"leaf{number}": years[number % 2] for number in range(4)}

@@ -224,3 +224,21 @@ def test_the_hubs_backbone_loads_and_the_model_then_needs_no_hub(drawn, out, mon
     monkeypatch.setattr("pm_ingest.baselines.taught.backbone.HUB_MODEL", "no/such-model")
     rgb, mask, _ = scene(3)
     assert (load_segmenter(out).segment(rgb).mask == mask).mean() > 0.95
+
+
+def test_a_merged_dataset_is_read_from_the_sources_of_its_parts(source, out):
+    write_scenes(source, 2, tops=(4, 36))
+    for name, other in (("y1", "leaf1"), ("y2", "leaf0")):
+        options = {
+            "tile": 24,
+            "leaves": 2,
+            "split": "1",
+            "exclude": other + ".*",
+            "duplicates": "off",
+        }
+        pm_ingest.ingest("labelme", source, out=out / name, **options)
+    assert kit.run("merge", out / "y1", out / "y2", "--out", out / "both").returncode == 0
+    frames, notes = frames_of(out / "both")
+    assert not notes
+    assert np.array_equal(frames[1].read().image, scene(1, tops=(4, 36))[0])
+    assert [leaf.capture_id for leaf in frames[1].leaves] == ["y2/leaf1/1", "y2/leaf1/2"]

@@ -68,12 +68,17 @@ class Trial:
     """Chooses the epoch. Without it, the last is kept."""
     fold: int | None = None
 
+    @property
+    def fold_name(self) -> str | None:
+        return None if self.fold is None else self.scored.dataset.fold_names[self.fold]
+
 
 class Study:
     """One version of a dataset, as one model sees it. `notes` collects what a reader must know."""
 
-    def __init__(self, path: str | Path, settings: Settings) -> None:
-        self.dataset = open_dataset(path, "all")
+    def __init__(self, path: str | Path, settings: Settings, folds_by: str | None = None) -> None:
+        self.dataset = open_dataset(path, "all", folds_by=folds_by)
+        self._folds_by = folds_by
         self.notes: list[str] = []
         self._settings = settings
         self._usable = self._labelled() if settings.target == "labels" else self._masked()
@@ -108,9 +113,10 @@ class Study:
         return Trial(train, test or val, val if val and is_network else None)
 
     def folds(self) -> list[Trial]:
-        """One trial for each stored fold. The held-out fold chooses nothing; test is not read."""
-        count = self.dataset.manifest["recipe"]["folds"]
-        held_out = {fold: view for fold in range(count) if (view := self._view("val", fold))}
+        """One trial for each fold. The held-out fold chooses nothing; test is not read."""
+        names = self.dataset.fold_names
+        count = len(names)
+        held_out = {name: view for name in names if (view := self._view("val", name))}
         if len(held_out) < 2:
             raise self._refusal(
                 f"--cv needs two folds with {self._settings.target}, and there are "
@@ -118,9 +124,12 @@ class Study:
             )
         if len(held_out) < count:
             self.notes.append(f"Only {len(held_out)} of the {count} folds have tiles to score.")
-        return [Trial(self._train(fold), view, fold=fold) for fold, view in held_out.items()]
+        return [
+            Trial(self._train(name), view, fold=names.index(name))
+            for name, view in held_out.items()
+        ]
 
-    def _train(self, fold: int | None = None) -> Examples:
+    def _train(self, fold: str | None = None) -> Examples:
         preset = None if self.augmentation in ("stored", "none") else self.augmentation
         train = self._view(
             "train",
@@ -137,10 +146,12 @@ class Study:
             raise self._refusal(f"{name} has only the label {only!r}. Add leaves with others")
         return train
 
-    def _view(self, split: str, fold: int | None = None, **options: Any) -> Examples:
+    def _view(self, split: str, fold: str | None = None, **options: Any) -> Examples:
         # Pinned, in case another version is published meanwhile.
         path, version = self.dataset.path, self.dataset.version
-        view = open_dataset(path, split, version=version, fold=fold, **options)
+        view = open_dataset(
+            path, split, version=version, fold=fold, folds_by=self._folds_by, **options
+        )
         usable = view.tiles["capture_id"].isin(self._usable if split == "train" else self._scorable)
         return Examples(view, self._settings.target, np.flatnonzero(usable))
 

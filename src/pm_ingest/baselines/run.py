@@ -1,5 +1,6 @@
 """One run of `pm-ingest baseline`: train, score and save."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,10 @@ from pm_ingest.baselines.scoring import Outcome, outcomes_of, summarise
 from pm_ingest.baselines.settings import Settings, settings_for
 from pm_ingest.baselines.training import train_network
 from pm_ingest.errors import some_of
-from pm_ingest.store.versions import open_version
+from pm_ingest.store.opening import open_anywhere
 
 _FEW_LEAVES = 20
+_PLAIN_NAME = re.compile(r"[\w-]{1,40}")
 
 
 def run_baseline(
@@ -31,6 +33,7 @@ def run_baseline(
     model: str,
     *,
     cv: bool = False,
+    folds_by: str | None = None,
     out: str | Path | None = None,
     progress: bool = False,
     **options: Any,
@@ -40,7 +43,7 @@ def run_baseline(
     `options` are the command's: `epochs=5`, `pretrained=False` and so on.
     """
     settings = settings_for(model, **options)
-    study = Study(dataset, settings)
+    study, cv = Study(dataset, settings, folds_by), cv or bool(folds_by)
     trials = study.folds() if cv else [study.holdout()]
     source, classes = study.dataset, trials[0].train.classes
     description = {
@@ -58,18 +61,18 @@ def run_baseline(
         new_folder(source.path, f"{model}-v{source.version}", Path(out) if out else None) as folder,
         explaining_full_memory(source.path),
     ):
-        saved = description | {"reading": reading_of(open_version(source.path, source.version))}
+        saved = description | {"reading": reading_of(open_anywhere(source.path, source.version))}
         done = [_run_trial(trial, settings, saved, folder, progress) for trial in trials]
         scale = source.manifest["recipe"]["scale"]
         rows = [
-            row | ({"fold": record["fold"]} if cv else {})
+            row | ({"fold": record["fold_name"]} if cv else {})
             for outcomes, record in done
             for row in held_out_rows(outcomes, classes, settings.target, scale)
         ]
         write_predictions(folder, rows)
         scores = summarise([each for tiles, _ in done for each in tiles], classes, settings.target)
         scored_on = "folds" if cv else trials[0].scored.dataset.split
-        result = description | {"scored_on": scored_on} | scores
+        result = description | {"scored_on": scored_on, "folds_by": folds_by} | scores
         result |= _fold_details(done, classes, settings) if cv else done[0][1]
         result |= {"notes": study.notes + _cautions(scores, classes), "out": str(folder)}
         write_json(folder / METRICS, result)
@@ -83,8 +86,10 @@ def _run_trial(
     trial: Trial, settings: Settings, description: dict[str, Any], folder: Path, shown: bool
 ) -> tuple[list[Outcome], dict[str, Any]]:
     """Train, save, score and draw one model. Return its outcomes and the record of its training."""
-    progress = Progress(shown, "" if trial.fold is None else f"fold {trial.fold}, ")
-    record: dict[str, Any] = {} if trial.fold is None else {"fold": trial.fold}
+    progress = Progress(shown, "" if trial.fold is None else f"fold {trial.fold_name}, ")
+    record: dict[str, Any] = (
+        {} if trial.fold is None else {"fold": trial.fold, "fold_name": trial.fold_name}
+    )
     record["trained_on"] = trial.train.counts()
     progress.say(
         "training {model} on {tiles} tiles of {leaves} leaves".format(
@@ -98,7 +103,7 @@ def _run_trial(
     else:
         model, training = train_forest(trial.train, settings, progress)
     if trial.fold is not None:
-        (folder := folder / f"fold-{trial.fold}").mkdir()
+        (folder := folder / _folder_of(trial)).mkdir()
     reading = with_files_copied(description["reading"], folder)
     save_model(folder, model, description | {"reading": reading})
     outcomes = outcomes_of(model.predict, trial.scored, progress.bar(trial.scored, "scoring"))
@@ -107,6 +112,14 @@ def _run_trial(
     else:
         draw_masks(folder, model.predict, trial.scored)
     return outcomes, record | training
+
+
+def _folder_of(trial: Trial) -> str:
+    """By the folds' names where every system can tell those apart as folders, or else by number."""
+    names = trial.scored.dataset.fold_names
+    are_plain = all(_PLAIN_NAME.fullmatch(name) for name in names)
+    are_distinct = len({name.casefold() for name in names}) == len(names)
+    return f"fold-{trial.fold_name if are_plain and are_distinct else trial.fold}"
 
 
 def _fold_details(

@@ -28,6 +28,11 @@ _HEADINGS = {
 @click.option("--model", required=True, type=click.Choice(MODELS), help="The model to train")
 @click.option("--cv", is_flag=True, help="Cross-validate on the stored folds; test is not read")
 @click.option(
+    "--folds-by",
+    metavar="COLUMN",
+    help="Cross-validate with one fold for each value of this column, such as a year",
+)
+@click.option(
     "--out",
     type=click.Path(path_type=Path),
     metavar="DIR",
@@ -86,6 +91,7 @@ def _result_lines(result: dict[str, Any]) -> list[str]:
         rows[f"per tile ({result['per_tile']['count']})"] = result["per_tile"]
     rows[f"per leaf ({result['per_leaf']['count']})"] = result["per_leaf"]
     if "folds" in result:
+        rows |= {f"fold {fold['fold_name']}": fold for fold in result["folds"]}
         rows |= {"mean of folds": result["fold_mean"], "their deviation": result["fold_std"]}
     epoch = f" at epoch {result['epoch']}" if "epoch" in result else ""
     return [

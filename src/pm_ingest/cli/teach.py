@@ -51,7 +51,7 @@ _SCORES = {
     metavar="N",
     help="Of more annotated frames, use an even spread. Default: 60",
 )
-@click.option("--steps", type=click.IntRange(1), metavar="N", help="Of learning. Default: 600")
+@click.option("--steps", type=click.IntRange(1), metavar="N", help="Of learning. Default: 800")
 @click.option(
     "--seed",
     type=click.IntRange(0, 2**32 - 1),

@@ -3,8 +3,9 @@
 Tiles will not do while the source is at hand: they follow the leaf, or pose it, or blank the rest.
 """
 
+import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -12,7 +13,7 @@ import numpy as np
 
 from pm_ingest.baselines.reading import reading_of
 from pm_ingest.baselines.taught.teaching import Annotated, AnnotatedFrame
-from pm_ingest.errors import BadFile, IngestError, some_of
+from pm_ingest.errors import BadFile, DatasetError, IngestError, some_of
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.registry import make_recipe, recipe_class
@@ -26,10 +27,13 @@ from pm_ingest.store.checksums import checksum
 from pm_ingest.store.records import CaptureRow, FileRow, TileRow
 from pm_ingest.store.selection import originals_by_capture
 from pm_ingest.store.shards import read_shard
-from pm_ingest.store.versions import Version
+from pm_ingest.store.versions import Version, open_version
 
 # Every pixel of the frame, as the instrument recorded it.
 _WHOLE = {"tile": 0, "overlap": None, "remove_background": False, "dry_run": True}
+
+Read = Callable[[str, Sequence[CaptureRow]], Annotated]
+"""From a frame's id, and those of its leaves that may teach."""
 
 
 class _Changed(Exception):
@@ -41,11 +45,12 @@ class _OutlineOnly(Exception):
 
 
 def by_frame(version: Version, leaves: Sequence[CaptureRow]) -> list[tuple[str, list[CaptureRow]]]:
-    is_cut = "trays" in version.manifest.choices
+    captures = version.table("captures").to_pydict()
+    frame_of = dict(zip(captures["capture_id"], captures.get("frame_id", ()), strict=False))
     frames: dict[str, list[CaptureRow]] = {}
     for leaf in leaves:
-        name = leaf.capture_id.rpartition("/")[0] if is_cut else leaf.capture_id
-        frames.setdefault(name, []).append(leaf)
+        name = leaf.capture_id
+        frames.setdefault(name.rpartition("/")[0] if frame_of.get(name) else name, []).append(leaf)
     return list(frames.items())
 
 
@@ -56,12 +61,12 @@ def annotated_frames(
     notes: list[str],
 ) -> list[AnnotatedFrame]:
     """`wanted` is from `by_frame`. Leaves of a frame that it does not list become ignore."""
-    reader = _Rereader(version, source)
+    read = _reader_of(version, source)
     frames, outlines, gone = [], [], []
     for name, leaves in wanted:
         try:
-            reader.read(name, leaves)
-            frames.append(AnnotatedFrame(leaves, functools.partial(reader.read, name, leaves)))
+            read(name, leaves)
+            frames.append(AnnotatedFrame(leaves, functools.partial(read, name, leaves)))
         except _OutlineOnly:
             outlines.append(name)
         except (_Changed, BadFile):
@@ -69,10 +74,28 @@ def annotated_frames(
     if outlines:
         notes.append(f"Left out, as only their outlines were drawn: {some_of(outlines)}.")
     if gone:
-        frames += _from_tiles(version, gone, reader.source, notes)
+        frames += _from_tiles(version, gone, notes)
     if not frames:
         raise IngestError(f"{version.root}: only outlines were drawn. Draw the lesions too")
     return frames
+
+
+def _reader_of(version: Version, source: str | Path | None) -> Read:
+    """A merged dataset has no source of its own, but its parts may still have theirs."""
+    if not (parts := version.manifest.recipe.get("merged")):
+        return _Rereader(version, source).read
+    readers = {}
+    for name, place in parts.items():
+        with contextlib.suppress(DatasetError):
+            readers[name] = _reader_of(open_version(version.root / place), None)
+
+    def read(name: str, leaves: Sequence[CaptureRow]) -> Annotated:
+        part, _, own_name = name.partition("/")
+        if part not in readers:
+            raise _Changed
+        return readers[part](own_name, leaves)
+
+    return read
 
 
 class _Rereader:
@@ -80,13 +103,13 @@ class _Rereader:
 
     def __init__(self, version: Version, source: str | Path | None) -> None:
         manifest, reading = version.manifest, reading_of(version)
-        self.source = Path(source or version.root / manifest.recipe.get("source", "")).resolve()
+        source = Path(source or version.root / manifest.recipe["source"]).resolve()
         self._register = Register.of(manifest.choices.get("trays", {}))
         self._checksums = {row.path: row.checksum for row in version.rows(FileRow)}
         self._has_lesions = len(manifest.mask_classes) > LEAF + 1
         self._plans: dict[str, CapturePlan] = {}
         keys = reading["settings"] | reading["files"] | _WHOLE
-        keys |= {"instrument": manifest.instrument, "source": self.source, "out": version.root}
+        keys |= {"instrument": manifest.instrument, "source": source, "out": version.root}
         keys["exclude"] = manifest.recipe.get("exclude")
         if corrections := manifest.recipe.get("corrections"):
             keys["corrections"] = version.root / corrections
@@ -146,9 +169,11 @@ def _unmasked(
 
 
 def _from_tiles(
-    version: Version, leaves: Sequence[CaptureRow], source: Path, notes: list[str]
+    version: Version, leaves: Sequence[CaptureRow], notes: list[str]
 ) -> list[AnnotatedFrame]:
-    cause = f"{source} no longer holds {some_of([leaf.capture_id for leaf in leaves])} as ingested"
+    cause = (
+        f"The source files of {some_of([leaf.capture_id for leaf in leaves])} are gone or changed"
+    )
     remedy = "Ingest again, or give --source the folder's new place"
     manifest = version.manifest
     is_masked = any(channel.is_zero_off_leaf for channel in manifest.channel_details)

@@ -65,10 +65,10 @@ def predict(
         with_masks_of(model, keys) if is_taught else keys, source, out / _WORK
     )
     require_alike(description, reading, version.manifest, source)
+    scale = version.manifest.recipe["scale"]
 
     @functools.cache
     def answerer() -> Answerer:
-        scale = version.manifest.recipe["scale"]
         if is_taught:
             return TaughtAnswers(version, scale)
         from pm_ingest.baselines.saved import load_model
@@ -76,15 +76,8 @@ def predict(
         cut_to = reading["settings"]["tile"] if needs_annotations(reading) else ()
         return BaselineAnswers(load_model(model), description, scale, cut_to)
 
-    done = _Done(
-        out,
-        checksum_of_values(
-            checksum_of_file(model / WEIGHTS),
-            description,
-            reading,
-            version.manifest.recipe["scale"],
-        ),
-    )
+    weights = checksum_of_file(model / WEIGHTS)
+    done = _Done(out, checksum_of_values(weights, description, reading, scale))
     rows = [
         row | {"flags": " ".join([*capture.flags, *_known(capture, taught_on)])}
         for capture, row in _answer_all(version, description, answerer, done, Progress(progress))

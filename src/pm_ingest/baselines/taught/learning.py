@@ -12,7 +12,7 @@ from pm_ingest.baselines.taught.lessons import Lesson, random_gains, values_at
 from pm_ingest.baselines.taught.scene import FEATURES_PER_CHANNEL
 from pm_ingest.baselines.training import rate_share
 
-STEPS = 600
+STEPS = 800
 _LEARNING_RATE, _WEIGHT_DECAY = 0.01, 0.05
 _FRAMES_PER_STEP, _PIXELS_PER_FRAME = 4, 2048
 _DROPPED_SHARE = 0.3  # of the backbone's features in each step, so that no few are relied on
