@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pm_ingest.config.masks import MaskSettings
 from pm_ingest.config.options import (
     ASSIGNMENT,
     RUN,
@@ -37,7 +38,9 @@ class Folders(Settings):
 
 
 # Options are listed from the last of these to the first.
-class Recipe(SharingSettings, TileSettings, TimeSettings, SplitSettings, SheetSettings, Folders):
+class Recipe(
+    SharingSettings, MaskSettings, TileSettings, TimeSettings, SplitSettings, SheetSettings, Folders
+):
     """All settings of one dataset."""
 
     exclude: Annotated[Repeated, ASSIGNMENT] = option((), "GLOB", "Leave these files alone")
@@ -74,6 +77,18 @@ class Recipe(SharingSettings, TileSettings, TimeSettings, SplitSettings, SheetSe
         if self.every and self.cron:
             raise ValueError("give either every or cron, not both")
         return self
+
+    @model_validator(mode="after")
+    def _check_estimate_exists(self) -> Self:
+        if self.label_from_estimate and not self.estimates_severity:
+            raise ValueError(
+                "label_from_estimate needs --segmenter, or photos' --estimate-severity"
+            )
+        return self
+
+    @property
+    def estimates_severity(self) -> bool:
+        return self.segmenter is not None
 
     def settings(self, *, without: tuple[Affects, ...] = ()) -> dict[str, Any]:
         """The settings as JSON values, less those that affect only the named things."""

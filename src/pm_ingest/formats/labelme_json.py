@@ -4,7 +4,7 @@ import binascii
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from pm_ingest.config.limits import MAX_COORDINATE, MAX_SHAPES
 from pm_ingest.errors import BadFile
@@ -39,6 +39,23 @@ class ImageReference(BaseModel):
     image_data: bytes | None = Field(None, alias="imageData")
 
 
+class Stamp(_Unread):
+    """What a pre-label was made from. labelme keeps a key that it does not know."""
+
+    frame: str
+    """The id that its frame had."""
+    content: str
+    files: str
+    """A checksum of the frame's files."""
+    size: int
+    """Their bytes."""
+    place: str | None = None
+    corner: tuple[NonNegativeInt, NonNegativeInt] = (0, 0)
+    """The row and column of its picture in the frame."""
+    shapes: str = ""
+    """A checksum of the shapes as they were written."""
+
+
 class Annotation(ImageReference):
     """One whole file."""
 
@@ -46,6 +63,8 @@ class Annotation(ImageReference):
     height: int | None = Field(None, alias="imageHeight")
     width: int | None = Field(None, alias="imageWidth")
     version: Any = None
+    flags: Any = None
+    stamp: Stamp | None = Field(None, alias="pmIngest")
 
     @property
     def declared_shape(self) -> tuple[int, int] | None:

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.instruments.capture import Capture, CapturePlan, CaptureReading, Discovery
-from pm_ingest.instruments.leaf_finder import LeafFinder
+from pm_ingest.instruments.drawn_masks import MASK, is_correction
+from pm_ingest.instruments.masking import Masking
+from pm_ingest.instruments.scene import Scene, scene_of
 from pm_ingest.instruments.source import SourceFile, SourceTree
-from pm_ingest.instruments.tray import Tray, tissue_of
 from pm_ingest.store.records import Notice
 
 
@@ -18,11 +19,13 @@ class Adapter(ABC):
     revision: ClassVar[int] = 1
     """Raise this when the same files would give other results, so that caches are not reused."""
     memory_per_capture: ClassVar[int] = 200 * 2**20
-    mask_role: ClassVar[str | None] = None
-    """The role in which `read` takes a person's mask picture, if it does."""
+    mask_role: ClassVar[str] = MASK
+    """The role of a person's mask picture among a capture's files."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
+        self.masking = Masking()
+        """The pipeline sets this once it has discovered the captures."""
 
     def outside_settings(self) -> dict[str, Any]:
         """The content, as JSON values, of the files that settings name, such as a profile."""
@@ -42,17 +45,12 @@ class Adapter(ABC):
         not depend on ids or paths.
         """
 
-    def read_tray(
-        self,
-        plan: CapturePlan,
-        files: Mapping[str, SourceFile],
-        choices: Mapping[str, Any],
-        finder: LeafFinder,
-    ) -> Tray:
-        """Read a frame that is to be cut. By default, its leaves are sought in `read`'s mask."""
-        frame = self.read(plan, files, choices)
-        tissue = tissue_of(frame)
-        return Tray(frame, finder.in_tissue(tissue), tissue)
+    def open(
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
+    ) -> Scene:
+        """The frame, ready for a person's mask or a model's. By default, as `read` gives it."""
+        own = {role: file for role, file in files.items() if not is_correction(role)}
+        return scene_of(self.read(plan, own, choices), self.masking.layout.channels)
 
     def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
         """Compare the captures, read or rejected: add flags or rejections, or make more choices.
@@ -73,3 +71,18 @@ class Adapter(ABC):
     def review_leaves(self, readings: Sequence[CaptureReading]) -> list[Notice]:
         """Where frames are cut: compare their leaves, and add flags."""
         return []
+
+
+class SceneAdapter(Adapter):
+    """For an instrument whose values, measurements or pose depend on the mask."""
+
+    @abstractmethod
+    def open(
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
+    ) -> Scene:
+        """As `read`, but leave the mask open."""
+
+    def read(
+        self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
+    ) -> Capture:
+        return self.masking.capture(self.open(plan, files, choices), files)

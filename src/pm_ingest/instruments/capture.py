@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.channels import RGB, Channel
-from pm_ingest.imaging.tiling import Window
+from pm_ingest.imaging.pictures import surroundings
+from pm_ingest.imaging.tiling import Window, bounding_window, foreground_of
 from pm_ingest.store.records import FileRow, Notice
 
 
@@ -76,6 +79,39 @@ class Discovery:
     notices: list[Notice] = field(default_factory=list)
     choices: dict[str, Any] = field(default_factory=dict)
     """JSON values chosen from the data, such as default channels. The next run gets them back."""
+    bare: list[CapturePlan] = field(default_factory=list)
+    """Captures only if a correction or a model masks them. Their files are among the others."""
+
+
+class Placed(NamedTuple):
+    """A capture's mask as it lies in its frame, before any posing."""
+
+    mask: Array
+    corner: tuple[int, int]
+    extent: tuple[int, ...]
+    """(rows, cols) of the whole frame, at the mask's resolution."""
+    frame_shape: tuple[int, int]
+    """The same at full resolution."""
+
+    @classmethod
+    def whole(cls, mask: Array, frame_shape: tuple[int, int] | None = None) -> "Placed":
+        return cls(mask, (0, 0), mask.shape, frame_shape or (mask.shape[0], mask.shape[1]))
+
+    def surroundings(self) -> Window:
+        rows, cols = (
+            slice(span.start + start, span.stop + start)
+            for span, start in zip(
+                bounding_window(foreground_of(self.mask)), self.corner, strict=True
+            )
+        )
+        return surroundings((rows, cols), self.extent)
+
+    def mask_in(self, window: Window) -> Array:
+        if self.mask.shape == self.extent:
+            return self.mask[window]
+        whole, (top, left) = np.zeros(self.extent, np.uint8), self.corner
+        whole[top : top + self.mask.shape[0], left : left + self.mask.shape[1]] = self.mask
+        return whole[window]
 
 
 @dataclass
@@ -111,6 +147,21 @@ class Capture:
     narrow: "Callable[[Capture, Window], None] | None" = None
     """Where frames are cut: given one leaf's capture and its window in this one, give it its own
     `measure`. Without this, a leaf's size and the means of its channels are measured."""
+    estimated_pct: float | None = None
+    """Severity by colour rules or by a model."""
+    doubts: Array | None = None
+    """Of a model's mask: for each pixel of the frame, its chance of being wrong, in 255ths."""
+    uncertainty: float | None = None
+    """Their mean over the leaf, from 0 to 1."""
+    picture: Callable[[], Array] | None = None
+    """The whole frame, unmasked, at any size: uint8 RGB, or one plane of any type. By default,
+    its colours or its first channel."""
+    in_frame: Placed | None = None
+    """Where `mask` is not simply that of the whole frame."""
+
+    @property
+    def placed(self) -> Placed:
+        return self.in_frame or Placed.whole(self.mask, self.source_shape)
 
 
 @dataclass

@@ -106,6 +106,8 @@ class LeafFinder:
     layout: DrawnLayout | None = None
     numbers: Array | None = None
     """From this frame's numbered mask, which overrides the search."""
+    known: Leaves | None = None
+    """Where the frame is read again, its leaves."""
 
     @property
     def naming(self) -> str:
@@ -121,6 +123,8 @@ class LeafFinder:
         from pm_ingest.imaging.trays.layouts import fit_layout
         from pm_ingest.imaging.trays.separating import separate_leaves
 
+        if self.known:
+            return Leaves(resized_labels(self.known.labels, tissue.shape), self.known.places)
         if self.numbers is not None:
             return self._as_numbered(self.numbers, tissue.shape)
         step = step_for(tissue.shape, SEARCH_SIDE + SEARCH_SIDE // 3)

@@ -1,18 +1,18 @@
 """A frame of several leaves, and the capture that each of them makes."""
 
 import dataclasses
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
 
 import cv2
 import numpy as np
 
-from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, Array
+from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array
 from pm_ingest.imaging.channels import Channel
 from pm_ingest.imaging.tiling import Window, bounding_window, foreground_of
 from pm_ingest.imaging.trays.leaves import Leaves
-from pm_ingest.instruments.capture import Capture, Layout
+from pm_ingest.instruments.capture import Capture, Layout, Placed
 
 SEVERAL_LEAVES = "several_leaves"
 SEARCH_SIDE = 1500
@@ -37,11 +37,21 @@ class Tray:
     """What the instrument does to a leaf once it is cut out, such as posing it."""
     picture: Array | None = None
     """uint8 RGB of the mask's shape, if it is at hand. Markings help to tell leaves apart."""
+    as_found: "Tray | None" = None
+    """Where single leaves were corrected: the tray before that, by which they keep their names."""
+    cut_from: "Mapping[int, Tray]" = field(default_factory=dict)
+    """By number: the reading of such a frame that suits each leaf."""
+    own_flags: Mapping[int, Sequence[str]] = field(default_factory=dict)
+
+    def window_of(self, number: int) -> Window:
+        margin = max(_LEAST_MARGIN_PX, round(_MARGIN * max(self.tissue.shape)))
+        return bounding_window(self.leaves.labels == number, margin)
 
     def capture_of(self, number: int, layout: Layout) -> Capture:
         """Leaf `number`, counted from 1, in a box of its own with all other leaves blanked."""
-        margin = max(_LEAST_MARGIN_PX, round(_MARGIN * max(self.tissue.shape)))
-        window = bounding_window(self.leaves.labels == number, margin)
+        if self.cut_from:
+            return self.cut_from[number].capture_of(number, layout)
+        window = self.window_of(number)
         own = self.leaves.labels[window] == number
         foreign = self._foreign(window, own, number)
         frame = self.frame
@@ -55,9 +65,24 @@ class Tray:
             None if frame.foreground is None else np.where(own, frame.foreground[window], 0),
             frame.background_share,
             flags=[flag for flag in frame.flags if flag != SEVERAL_LEAVES],
-            severity_pct=None if frame.severity_pct is None else _severity(mask, layout),
+            picture=self._whole_picture,
+            in_frame=Placed(
+                np.where(own, frame.placed.mask[window], BACKGROUND),
+                (window[0].start, window[1].start),
+                frame.mask.shape,
+                frame.placed.frame_shape,
+            ),
         )
-        leaf.measure = partial(_plain_measures, mask, leaf.draw, layout.channels)
+        leaf.flags += self.own_flags.get(number, ())
+        if frame.severity_pct is not None:
+            leaf.severity_pct = severity_in(mask, layout)
+        if frame.estimated_pct is not None:
+            leaf.estimated_pct = severity_in(mask, layout)
+        if frame.doubts is not None:
+            leaf.uncertainty = uncertainty_of(
+                resized_labels(frame.doubts, frame.mask.shape)[window], mask
+            )
+        leaf.measure = partial(plain_measures, mask, leaf.draw, layout.channels)
         if frame.narrow:
             frame.narrow(leaf, window)
         kept = (~foreign).view(np.uint8)
@@ -67,6 +92,10 @@ class Tray:
             return cv2.copyTo(image, kept[part], np.zeros_like(image)).reshape(image.shape)
 
         return self.finish(dataclasses.replace(leaf, draw=draw))
+
+    @cached_property
+    def _whole_picture(self) -> Callable[[], Array]:
+        return cache(self.frame.picture or partial(picture_of, self.frame))
 
     def _foreign(self, window: Window, own: Array, number: int) -> Array:
         """Other tissue, and backdrop nearer to another leaf, where its dead tip may have faded."""
@@ -133,14 +162,22 @@ def picture_of(frame: Capture) -> Array:
     return cv2.cvtColor(cv2.convertScaleAbs(values, alpha=255 / white), cv2.COLOR_GRAY2RGB)
 
 
-def _severity(mask: Array, layout: Layout) -> float | None:
+def uncertainty_of(doubts: Array, mask: Array) -> float:
+    """From 0 to 1, over the leaf. Where the model found none, 1."""
+    leaf = foreground_of(mask)
+    return cv2.mean(doubts, leaf)[0] / 255 if cv2.hasNonZero(leaf) else 1.0
+
+
+def severity_in(mask: Array, layout: Layout) -> float | None:
+    if len(layout.mask_classes) <= LEAF + 1:
+        return None
     from pm_ingest.formats.labelme_masks import count_classes, severity_of
 
     classes = layout.mask_classes[1:]
     return severity_of(count_classes(mask, len(classes)), classes)
 
 
-def _plain_measures(
+def plain_measures(
     mask: Array, draw: Callable[[Window], Array], channels: tuple[Channel, ...]
 ) -> dict[str, float]:
     """What can be said of a leaf of any instrument. Angles have no plain mean."""

@@ -6,7 +6,7 @@ hold. Proven copies pull placed captures toward train. Doubt ties only what has 
 
 import posixpath
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pm_ingest.errors import IngestError
@@ -16,6 +16,7 @@ from pm_ingest.samples.groups import Link, Member, Partition, links_by
 from pm_ingest.samples.history import History, Place, disagree, nearest_train, place_of
 from pm_ingest.samples.inheriting import Followed, Heritage, parted_namesakes, would_move
 from pm_ingest.samples.quotas import Group, fill_quotas, quota_notices
+from pm_ingest.samples.teachers import keep_in_train
 from pm_ingest.store.records import SPLITS, UNASSIGNED, Notice, SplitRow
 
 
@@ -39,6 +40,8 @@ class Ties:
     retakes: Sequence[Link] = ()
     doubts: Sequence[Sequence[int]] = ()
     """Sets of positions that may show one leaf, the likeliest first."""
+    teachers: Collection[str] = ()
+    """The ids of the captures that may have taught the model that masks them."""
 
 
 @dataclass
@@ -98,6 +101,7 @@ def split_members(
             filed.append(inside)
         groups.append(Group.of(inside, place, label_counts))
     ready = [group for group in groups if group.place or _is_ready(group.members, rules)]
+    keep_in_train(ready, ties.teachers)
     fill_quotas(ready, rules.shares, rules.folds, rules.seed)
 
     group_of = {member.capture_id: group for group in groups for member in group.members}

@@ -13,16 +13,14 @@ from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.trays.leaves import Leaves
 from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery
+from pm_ingest.instruments.corrected_trays import PLACES, masked_tray
+from pm_ingest.instruments.drawn_masks import MASK_ENDING
+from pm_ingest.instruments.drawn_masks import NUMBERED_MASK as NUMBERED_MASK
 from pm_ingest.instruments.leaf_finder import LeafFinder, read_layout, read_numbers
 from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of
 from pm_ingest.instruments.tray import SEARCH_SIDE, SEVERAL_LEAVES, Tray, step_for, tissue_of
 from pm_ingest.stages.job import Job
-from pm_ingest.store.checksums import checksum
 
-NUMBERED_MASK = "leaf numbers"
-"""The role of `<frame>_mask.png`, where it numbers the leaves."""
-
-_MASK_ENDING = "_mask.png"
 _DESCRIBED_SIDE, _COUNTING_SIDE = 1024, 256
 _SMALLEST_OTHER_LEAF = 0.25  # of the largest one's area
 
@@ -46,7 +44,7 @@ def numbered_masks_aside(
         lambda name: _is_mask(name) and any(stem.startswith(_frame_of(name)) for stem in stems)
     )
     masks = [path for path in source.files if _is_mask(path)]
-    hidden = {p: source.files.pop(p) for p in masks if p in waiting or _is_numbered(source, p)}
+    hidden = {p: source.files.pop(p) for p in masks if p in waiting or is_numbered(source, p)}
     try:
         yield list(hidden)
     finally:
@@ -61,14 +59,14 @@ def attach_numbered_masks(found: Discovery, paths: list[str]) -> None:
 
 
 def _is_mask(path: str) -> bool:
-    return path.casefold().endswith(_MASK_ENDING)
+    return path.casefold().endswith(MASK_ENDING)
 
 
 def _frame_of(mask: str) -> str:
-    return mask.casefold().removesuffix(_MASK_ENDING)
+    return mask.casefold().removesuffix(MASK_ENDING)
 
 
-def _is_numbered(source: SourceTree, path: str) -> bool:
+def is_numbered(source: SourceTree, path: str) -> bool:
     try:
         return read_numbers(source.read(path).data) is not None
     except BadFile:
@@ -82,13 +80,8 @@ def read_tray(job: Job, plan: CapturePlan, files: Mapping[str, SourceFile]) -> T
         numbers = file.decode(read_numbers)
         assert numbers is not None
         finder = dataclasses.replace(finder, numbers=numbers)
-        if role := job.adapter.mask_role:
-            outline = cv2.imencode(".png", np.where(numbers, np.uint8(255), 0))[1].tobytes()
-            files[role] = SourceFile(file.path, outline, checksum(outline))
-    tray = job.adapter.read_tray(plan, files, job.choices, finder)
-    if file and tray.frame.mask_origin == "automatic":
-        tray.frame.mask_origin = "annotated"
-    return tray
+    scene = job.adapter.open(plan, files, job.choices)
+    return masked_tray(job.adapter.masking, scene, files, finder, plan.settings.get(PLACES))
 
 
 def overview(tray: Tray, side: int = SEARCH_SIDE) -> tuple[Leaves, Array | None]:
@@ -103,7 +96,7 @@ def describe_tray(tray: Tray) -> tuple[dict[str, Any], list[tuple[int, int]]]:
     """What following needs, and each leaf's middle in percent from the left and from the top."""
     from pm_ingest.imaging.trays.following import describe
 
-    leaves, picture = overview(tray, _DESCRIBED_SIDE)
+    leaves, picture = overview(tray.as_found or tray, _DESCRIBED_SIDE)
     if picture is not None and picture.ndim == 3:
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     height, width = leaves.labels.shape

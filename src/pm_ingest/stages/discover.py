@@ -10,6 +10,7 @@ from pm_ingest.errors import IngestError, did_you_mean
 from pm_ingest.imaging.augment import check_augmentation
 from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import CapturePlan, Discovery
+from pm_ingest.instruments.drawn_masks import is_correction
 from pm_ingest.instruments.registry import adapter_for
 from pm_ingest.instruments.source import SourceTree, is_excluded_by, scan_source
 from pm_ingest.samples.identify import identify, identify_frames
@@ -18,6 +19,7 @@ from pm_ingest.samples.sheet import Sheet, read_sheet
 from pm_ingest.stages.cutting import attach_numbered_masks, finder_of, numbered_masks_aside
 from pm_ingest.stages.earlier_options import choices_in_force, left_out_options, notice_of
 from pm_ingest.stages.job import Job
+from pm_ingest.stages.mask_choice import masking_of, segmenter_of
 from pm_ingest.stages.process import Processed
 from pm_ingest.stages.settling import (
     RestlessSource,
@@ -30,7 +32,7 @@ from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.records import FileRow, Notice
 from pm_ingest.store.versions import Version, latest_version
 
-SPINE_REVISION = 2
+SPINE_REVISION = 3
 """Raise this when tiling, shards or augmentation would come out otherwise."""
 
 
@@ -88,6 +90,12 @@ def discover(recipe: Recipe) -> Survey:
     with numbered_masks_aside(recipe, source, waiting) as masks:
         found = _find_captures(adapter, source, choices, waiting)
     attach_numbered_masks(found, masks)
+    model = segmenter_of(recipe)
+    _admit_bare(found, all_of_them=model is not None)
+    adapter.masking = masking_of(
+        recipe, RestlessSource(**vars(source), waiting=waiting), found, model
+    )
+    found.layout = adapter.masking.layout
     if recipe.augmentation:
         check_augmentation(recipe.augmentation, found.layout.channels, found.layout.photographic)
     pixel_settings = checksum_of_values(
@@ -96,8 +104,9 @@ def discover(recipe: Recipe) -> Survey:
         adapter.outside_settings(),
         dataclasses.asdict(found.layout),
         finder.layout.settings() if finder and finder.layout else None,
+        model.identity if model else None,
     )
-    job = Job(adapter, root, found.layout, found.choices, pixel_settings, finder)
+    job = Job(adapter, root, found.layout, found.choices, pixel_settings, finder, model)
     survey = Survey(job, source, previous, sheet, files, found.notices, inherited, choices)
     survey.waiting = waiting
     if inherited:
@@ -123,6 +132,13 @@ def _find_captures(
     for path in {path for plan in held for path in plan.files.values()}:
         calm.files.pop(path, None)
     return adapter.discover(restless, choices | adapter.discover(calm, choices).choices)
+
+
+def _admit_bare(found: Discovery, *, all_of_them: bool) -> None:
+    admitted = [plan for plan in found.bare if all_of_them or any(map(is_correction, plan.files))]
+    paths = {path for plan in admitted for path in plan.paths}
+    found.plans += admitted
+    found.other_files = [row for row in found.other_files if row.path not in paths]
 
 
 def _take_out_settings_files(

@@ -14,6 +14,7 @@ from pm_ingest.samples.identity import loose_key
 from pm_ingest.samples.names import names_of_places
 from pm_ingest.samples.sheet_places import OWN_SAMPLE
 from pm_ingest.samples.splitting import SplitRules, Splits, Ties, split_members
+from pm_ingest.samples.teachers import teachers_among
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.earlier_options import followed_histories, require_groups_kept
@@ -140,6 +141,12 @@ def _ties(
     values = (survey.identities[member.capture_id].values for member in members)
     doubts += sets_by(each.get(OWN_SAMPLE) for each in values) if recipe.cuts_frames else []
     ties = Ties(doubts=doubts)
+    if survey.job.segmenter:
+        signed = [
+            replace(m, signature=done.signature if done else None)
+            for m, (_, done) in zip(members, captures, strict=True)
+        ]
+        ties.teachers = teachers_among(signed, survey.job.segmenter.taught_on)
     if compares_photos(recipe):
         ties.originals = find_originals(members, earlier)
         ties.doubts = marked_copies(members) + doubts

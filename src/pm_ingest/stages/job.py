@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import psutil
@@ -14,7 +14,11 @@ from pm_ingest.instruments.capture import Layout
 from pm_ingest.instruments.leaf_finder import LeafFinder
 from pm_ingest.stages.workers import Item, Result, in_parallel
 
+if TYPE_CHECKING:
+    from pm_ingest.baselines.segmenter import Segmenter
+
 _MOST_DEFAULT_WORKERS = 16
+_MOST_WITH_A_MODEL = 2  # which keeps 12 MP photos under 1.5 GiB
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Job:
     """A checksum of everything but its files that a capture's tiles depend on."""
     finder: LeafFinder | None = None
     """Where frames are cut."""
+    segmenter: "Segmenter | None" = None
 
     @property
     def recipe(self) -> Recipe:
@@ -36,7 +41,8 @@ class Job:
 
     def default_workers(self) -> int:
         affordable = psutil.virtual_memory().available // 2 // self.adapter.memory_per_capture
-        return max(1, min(cv2.getNumberOfCPUs(), int(affordable), _MOST_DEFAULT_WORKERS))
+        most = _MOST_WITH_A_MODEL if self.segmenter else _MOST_DEFAULT_WORKERS
+        return max(1, min(cv2.getNumberOfCPUs(), int(affordable), most))
 
     def map(
         self,
@@ -46,4 +52,5 @@ class Job:
         workers: int | None = None,
     ) -> Iterator[Result]:
         workers = workers or self.recipe.workers or self.default_workers()
-        return in_parallel(work, items, title, workers)
+        # Threads share one copy of a model, and PyTorch may hang in a forked process.
+        return in_parallel(work, items, title, workers, in_threads=self.segmenter is not None)

@@ -21,8 +21,10 @@ from pm_ingest.instruments.tray import tissue_of
 from pm_ingest.stages.cache import CachedWork, recall, remember
 from pm_ingest.stages.cutting import NUMBERED_MASK, describe_tray, read_tray, shows_several_leaves
 from pm_ingest.stages.job import Job
+from pm_ingest.stages.overviews import overview_of
 from pm_ingest.stages.provenance import library_versions
 from pm_ingest.store.checksums import checksum_of_values
+from pm_ingest.store.records import SEVERITY_ESTIMATED, UNCERTAINTY
 from pm_ingest.store.shards import write_shard
 
 
@@ -69,7 +71,7 @@ def process_capture(job: Job, source: SourceTree, plan: CapturePlan) -> Processe
 
 
 def _whole(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> CachedWork:
-    capture = job.adapter.read(plan, files, job.choices)
+    capture = job.adapter.masking.capture(job.adapter.open(plan, files, job.choices), files)
     finished = _tiled(job, key, capture)
     finished.has_several_leaves = shows_several_leaves(capture)
     return finished
@@ -122,15 +124,18 @@ def _tiled(job: Job, key: str, capture: Capture) -> CachedWork:
             yield padded(image, tile_shape, 0)
 
     finished = _untiled(key, capture)
-    if tiles:
-        masks = (padded(capture.mask[window], tile_shape, IGNORE) for window in windows)
-        root = None if job.recipe.dry_run else job.root
-        finished.shard = write_shard(root, len(tiles), images(), masks, job.recipe.compress)
+    masks = (padded(capture.mask[window], tile_shape, IGNORE) for window in windows)
+    root, overview = None if job.recipe.dry_run else job.root, overview_of(capture).arrays()
+    finished.shard = write_shard(root, len(tiles), images(), masks, job.recipe.compress, overview)
+    if job.recipe.label_from_estimate and capture.severity_pct is None:
+        finished.severity_pct = capture.estimated_pct
     finished.tiles = [(*tile, None) for tile in tiles]
     finished.moments = moments.tolist()
     if leaf_pixels := cv2.countNonZero(foreground):
         finished.kept_share = float(moments[0, 0]) / leaf_pixels
-    finished.computed = {k: float(v) for k, v in capture.measure().items() if math.isfinite(v)}
+    estimates = {SEVERITY_ESTIMATED: capture.estimated_pct, UNCERTAINTY: capture.uncertainty}
+    measured = capture.measure() | {k: v for k, v in estimates.items() if v is not None}
+    finished.computed = {k: float(v) for k, v in measured.items() if math.isfinite(v)}
     finished.flags = capture.flags if tiles else [*capture.flags, "no_tiles"]
     return finished
 

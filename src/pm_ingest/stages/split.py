@@ -42,7 +42,7 @@ class Assignment:
     def train(self) -> list[CachedWork]:
         """The work to augment."""
         in_train = (c.finished for c in self.captures if c.row.split == "train")
-        return [finished for finished in in_train if finished and finished.shard]
+        return [finished for finished in in_train if finished and finished.tiles]
 
 
 def read_captures(survey: Survey, processed: Sequence[Processed]) -> Captures:
@@ -92,6 +92,7 @@ def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment
             member.content,
             finished.frame_key or finished.key if finished else None,
             finished.kept_share if finished else None,
+            finished.shard.shard if finished and finished.shard else None,
         )
         captures.append(Accepted(row, found.plan, finished, survey.identities[row.capture_id]))
     notices += splits.notices

@@ -46,12 +46,17 @@ def show_progress_on(stream: TextIO) -> None:
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], title: str, workers: int
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    title: str,
+    workers: int,
+    *,
+    in_threads: bool = False,
 ) -> Iterator[Result]:
     """Apply `work`, yielding in order while the workers go on."""
     with (
         _libraries_on_one_thread(),
-        _pool(lambda index: work(items[index]), min(workers, len(items))) as submit,
+        _pool(lambda index: work(items[index]), min(workers, len(items)), in_threads) as submit,
         tqdm(
             desc=title,
             total=len(items),
@@ -83,12 +88,14 @@ def _libraries_on_one_thread() -> Iterator[None]:
 
 
 @contextmanager
-def _pool(work: Callable[[int], Any], workers: int) -> Iterator[Callable[[int], Any]]:
+def _pool(
+    work: Callable[[int], Any], workers: int, in_threads: bool
+) -> Iterator[Callable[[int], Any]]:
     # Once glibc has freed a block this large, it reuses smaller ones, and does not fetch each
     # frame's memory afresh from the system. The block is never touched, so it costs nothing.
     np.empty(30 * 2**20, np.uint8)
     pool: Executor
-    if _may_fork and workers > 1:
+    if _may_fork and workers > 1 and not in_threads:
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work,))
         work = _do_inherited
     else:

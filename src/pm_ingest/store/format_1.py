@@ -7,7 +7,7 @@ from typing import Any
 from pm_ingest.imaging.channels import RGB, Channel
 
 LACKING_COLUMNS = {
-    "captures": ("kept_share",),
+    "captures": ("kept_share", "overview"),
     "splits": ("capture_id", "leaf_name", "group_value", "signature", "copy_of"),
 }
 """There, a column of such a name is the user's own."""

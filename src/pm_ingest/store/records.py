@@ -10,6 +10,8 @@ from pm_ingest.store.checksums import checksum_of_values
 FORMAT_VERSION = 2
 SPLITS = ("train", "val", "test")
 UNASSIGNED = "unassigned"
+SEVERITY_ESTIMATED, UNCERTAINTY = "severity_estimated", "mask_uncertainty"
+"""The measurements that come with an estimated or predicted mask."""
 
 
 class CaptureRow(NamedTuple):
@@ -31,6 +33,8 @@ class CaptureRow(NamedTuple):
     content: str
     cache_key: str | None
     kept_share: float | None = None
+    overview: str | None = None
+    """The shard that holds its small, unmasked picture."""
 
 
 class TileRow(NamedTuple):

@@ -7,7 +7,7 @@ import struct
 import threading
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,20 +50,31 @@ class _ChecksummingStream(io.RawIOBase):
 
 
 def write_shard(
-    root: Path | None, count: int, images: Iterable[Array], masks: Iterable[Array], compress: bool
+    root: Path | None,
+    count: int,
+    images: Iterable[Array],
+    masks: Iterable[Array],
+    compress: bool,
+    others: Mapping[str, Array] | None = None,
 ) -> ShardRow:
     """Store `count` tiles without ever holding them all. With no `root`, only measure them.
 
-    The masks are asked for after the last image. The shard is not yet synced.
+    The masks are asked for after the last image. `others` are further members, by name. The
+    shard is not yet synced.
     """
     scratch = scratch_path(root) if root else None
     with scratch.open("wb") if scratch else nullcontext() as file:
         stream = _ChecksummingStream(file)
         with zipfile.ZipFile(stream, "w") as archive:
-            for name, tiles in (("image.npy", images), ("mask.npy", masks)):
+            for name, tiles in (("image.npy", images), ("mask.npy", masks)) if count else ():
                 entry = _entry(name, stream.length, compress)
                 with archive.open(entry, "w", force_zip64=True) as member:
                     write_stack(member, count, tiles)
+            for name, array in (others or {}).items():
+                with archive.open(
+                    _entry(f"{name}.npy", stream.length, False), "w", force_zip64=True
+                ) as member:
+                    np.lib.format.write_array(member, array)
     digest = stream.digest.hexdigest()
     shard = ShardRow(f"shards/{digest[:2]}/{digest}.npz", digest, stream.length)
     if root and scratch:

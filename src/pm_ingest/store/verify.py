@@ -38,7 +38,9 @@ def verify_version(version: Version) -> list[str]:
     if problems := damaged_tables(version):
         return problems
     shards, tiles = version.rows(ShardRow), version.rows(TileRow)
-    capture_of = {tile.shard: tile.capture_id for tile in tiles}
+    captures = version.rows(CaptureRow)
+    capture_of = {row.overview: row.capture_id for row in captures}
+    capture_of |= {tile.shard: tile.capture_id for tile in tiles}
     with ThreadPoolExecutor(4) as pool:
         checks = pool.map(lambda shard: is_intact(version.root, shard), shards)
         intact = list(tqdm(checks, "Verifying", len(shards), leave=False, disable=None))
@@ -48,7 +50,7 @@ def verify_version(version: Version) -> list[str]:
         for shard, is_whole in zip(shards, intact, strict=True)
         if not is_whole
     ]
-    return problems + find_leaks(version.rows(CaptureRow), tiles)
+    return problems + find_leaks(captures, tiles)
 
 
 def find_leaks(captures: Sequence[CaptureRow], tiles: Sequence[TileRow]) -> list[str]:

@@ -1,30 +1,36 @@
 """The FluorCam adapter: what the tiles will hold, and which files give it."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pm_ingest.config.profile import load_profile
 from pm_ingest.errors import BadFile, UsageError, did_you_mean
+from pm_ingest.imaging.arrays import LEAF, Array
 from pm_ingest.imaging.palettes import stops_of
-from pm_ingest.instruments.adapter import Adapter
+from pm_ingest.instruments.adapter import SceneAdapter
 from pm_ingest.instruments.capture import (
     Capture,
     CapturePlan,
     CaptureReading,
     Discovery,
 )
+from pm_ingest.instruments.drawn_masks import is_correction
 from pm_ingest.instruments.fluorcam import pseudocolour
 from pm_ingest.instruments.fluorcam.area_places import place_areas
 from pm_ingest.instruments.fluorcam.files import SEQUENCE, sort_images
 from pm_ingest.instruments.fluorcam.frames import Frame, parse_window, read_frame, read_sequence
-from pm_ingest.instruments.fluorcam.given_masks import MARKS_LESIONS, given_mask, marks_lesions
 from pm_ingest.instruments.fluorcam.joining import join_tables
 from pm_ingest.instruments.fluorcam.names import Vocabulary
-from pm_ingest.instruments.fluorcam.numeric import automatic_mask, numeric_capture, require_alike
+from pm_ingest.instruments.fluorcam.numeric import (
+    automatic_mask,
+    brightest,
+    numeric_capture,
+    require_alike,
+)
 from pm_ingest.instruments.fluorcam.parameters import (
     can_give,
     channel_name,
@@ -36,16 +42,23 @@ from pm_ingest.instruments.fluorcam.recipe import FluorcamProfile, FluorcamRecip
 from pm_ingest.instruments.fluorcam.review import flag_captures
 from pm_ingest.instruments.fluorcam.table_files import find_tables
 from pm_ingest.instruments.leaf_finder import LeafFinder
+from pm_ingest.instruments.scene import GivenMask, Scene, tray_of, whole_image
 from pm_ingest.instruments.source import SourceFile, SourceTree, suffix_of
 from pm_ingest.instruments.tray import Tray, picture_of
 from pm_ingest.store.records import Notice
 
 
-class FluorcamAdapter(Adapter):
+class _Opened(NamedTuple):
+    picture: Array
+    under: Callable[[Array | None], Capture]
+    """Given class ids, or None to find the leaf."""
+    find_leaf: Callable[[], Array]
+
+
+class FluorcamAdapter(SceneAdapter):
     recipe: FluorcamRecipe
     revision = 2
     memory_per_capture = 100 * 2**20
-    mask_role = "mask"
 
     def __init__(self, recipe: FluorcamRecipe) -> None:
         super().__init__(recipe)
@@ -77,12 +90,6 @@ class FluorcamAdapter(Adapter):
         captures, others = sort_images(source, self.vocabulary)
         found = Planner(self.recipe, self.asked_for, self.windows).plan(captures, choices)
         found.other_files += others
-        if marks_lesions(source, found.plans, self.recipe):
-            classes = ("background", *self.recipe.classes)
-            found.layout = dataclasses.replace(found.layout, mask_classes=classes)
-            for plan in found.plans:
-                if "mask" in plan.files:
-                    plan.settings[MARKS_LESIONS] = True
         tables, others = find_tables(source, self.vocabulary, self.recipe)
         found.other_files += others
         without_pixels, notices = join_tables(
@@ -92,44 +99,61 @@ class FluorcamAdapter(Adapter):
         found.notices += notices
         return found
 
-    def read(
+    def open(
         self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
-    ) -> Capture:
-        parameters, ends = choices["channels"], self.recipe.range or (0, 1)
-        palette = self.recipe.palette
-        if choices["from_pictures"]:
-            pictures = {p: (files[p], pseudocolour.read_picture(files[p])) for p in parameters}
-            file, rgb = pictures[parameters[0]]
-            given = given_mask(
-                files, rgb.shape[:2], self.recipe, lambda: pseudocolour.leaves_in(file, rgb)[0]
-            )
-            capture = pseudocolour.picture_capture(file, rgb, given.mask)
-            if self.recipe.range:
-                capture = pseudocolour.unrendered_capture(
-                    capture, pictures, self.palettes, palette, ends
-                )
-        else:
-            frames = self._frames(files, parameters)
-            dark, shape = frames.pop("dark", None), next(iter(frames.values())).pixels.shape
-            given = given_mask(files, shape, self.recipe, lambda: automatic_mask(frames, dark))
-            capture = numeric_capture(frames, dark, given.mask, parameters)
-            if palette:
-                capture = pseudocolour.rendered_capture(capture, self.palettes[palette], ends)
-        capture.mask_origin = given.origin
-        capture.flags += given.flags
-        if plan.settings.get(MARKS_LESIONS):
-            capture.severity_pct = given.severity_pct
-        return capture
+    ) -> Scene:
+        of_kind = self._of_pictures if choices["from_pictures"] else self._of_frames
+        picture, under, find_leaf = of_kind(files, choices["channels"])
+        shape = picture.shape[0], picture.shape[1]
 
-    def read_tray(
-        self,
-        plan: CapturePlan,
-        files: Mapping[str, SourceFile],
-        choices: Mapping[str, Any],
-        finder: LeafFinder,
-    ) -> Tray:
-        tray = super().read_tray(plan, files, choices, finder)
-        return dataclasses.replace(tray, picture=picture_of(tray.frame))
+        def everywhere() -> Array:
+            return np.full(shape, LEAF, np.uint8)
+
+        is_all_leaf = self.recipe.leaf_mask == "none"
+
+        def capture(given: GivenMask | None) -> Capture:
+            masked = under(given.mask if given else everywhere() if is_all_leaf else None)
+            return dataclasses.replace(masked, picture=lambda: picture)
+
+        def cut(given: GivenMask | None, finder: LeafFinder) -> Tray:
+            tray = tray_of(capture(given), finder)
+            return dataclasses.replace(tray, picture=picture_of(tray.frame))
+
+        return Scene(
+            shape,
+            capture,
+            lambda: whole_image(under(everywhere())),
+            lambda: picture,
+            everywhere if is_all_leaf else find_leaf,
+            cut,
+        )
+
+    def _of_pictures(self, files: Mapping[str, SourceFile], parameters: list[str]) -> _Opened:
+        pictures = {p: (files[p], pseudocolour.read_picture(files[p])) for p in parameters}
+        file, rgb = pictures[parameters[0]]
+
+        def under(mask: Array | None) -> Capture:
+            capture = pseudocolour.picture_capture(file, rgb, mask)
+            if not self.recipe.range:
+                return capture
+            return pseudocolour.unrendered_capture(
+                capture, pictures, self.palettes, self.recipe.palette, self.recipe.range
+            )
+
+        return _Opened(rgb, under, lambda: pseudocolour.leaves_in(file, rgb)[0])
+
+    def _of_frames(self, files: Mapping[str, SourceFile], parameters: list[str]) -> _Opened:
+        frames = self._frames(files, parameters)
+        dark, palette = frames.pop("dark", None), self.recipe.palette
+
+        def under(mask: Array | None) -> Capture:
+            capture = numeric_capture(frames, dark, mask, parameters)
+            if not palette:
+                return capture
+            ends = self.recipe.range or (0, 1)
+            return pseudocolour.rendered_capture(capture, self.palettes[palette], ends)
+
+        return _Opened(brightest(frames), under, lambda: automatic_mask(frames, dark))
 
     def _frames(self, files: Mapping[str, SourceFile], parameters: list[str]) -> dict[str, Frame]:
         frames: dict[str, Frame] = {}
@@ -140,7 +164,7 @@ class FluorcamAdapter(Adapter):
                 frames = file.decode(read) | frames
             elif role == SEQUENCE:
                 raise BadFile("its name ends in no known parameter, such as _Fm", file.path)
-            elif role != "mask":
+            elif not is_correction(role):
                 frames[role] = file.decode(partial(read_frame, suffix=suffix))
         require_alike(frames, {role: file.path for role, file in files.items()})
         for role, frame in list(frames.items()):

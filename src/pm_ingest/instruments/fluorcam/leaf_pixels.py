@@ -44,7 +44,7 @@ class LeafPixels:
 
 def find_leaves(frames: Mapping[str, Frame], darks: Mapping[str, Array]) -> FoundLeaves:
     """In the brightest frame that shows any: one that does not is then refused as unlit."""
-    names = _camera_frames(frames) or list(filter(is_intensity, frames))
+    names = camera_frames(frames) or list(filter(is_intensity, frames))
     if not names:
         return find_measured_leaves(frames["QY_max" if "QY_max" in frames else min(frames)].pixels)
     for name in names:
@@ -61,7 +61,7 @@ def leaf_pixels(
     frames: Mapping[str, Frame], darks: Mapping[str, Array], given: Array | None
 ) -> LeafPixels:
     """`given` holds class ids, or is None to find the leaf. Impossible frames raise `BadFile`."""
-    names = _camera_frames(frames)
+    names = camera_frames(frames)
     if given is None:
         mask, count, noise = find_leaves(frames, darks)
     else:
@@ -85,7 +85,7 @@ def leaf_pixels(
     return leaf
 
 
-def _camera_frames(frames: Mapping[str, Frame]) -> list[str]:
+def camera_frames(frames: Mapping[str, Frame]) -> list[str]:
     return [name for name in _BRIGHTEST_FIRST if name in frames]
 
 

@@ -1,32 +1,39 @@
 """The Labelme adapter: each JSON file is a capture."""
 
+import dataclasses
 import posixpath
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 
 from pm_ingest.errors import BadFile, some_of
+from pm_ingest.formats.labelme_canvas import Canvas, embedded_canvas, original_of, photo_canvas
 from pm_ingest.formats.labelme_json import (
     Annotation,
     NotAnAnnotation,
+    read_annotation,
     read_image_reference,
 )
 from pm_ingest.formats.labelme_masks import (
+    DrawnMask,
     class_ids,
-    count_classes,
     draw_mask,
     label_facts,
     label_key,
 )
 from pm_ingest.formats.labelme_shapes import is_drawable
+from pm_ingest.formats.mask_files import counted
 from pm_ingest.formats.photo_colours import to_srgb
-from pm_ingest.formats.photos import PHOTO_SUFFIXES, open_photo, orient, orient_window
-from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF
+from pm_ingest.formats.photos import PHOTO_SUFFIXES, Photo, open_photo, orient, orient_window
+from pm_ingest.formats.prelabels import is_untouched
+from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array
 from pm_ingest.imaging.signature import photo_signature
 from pm_ingest.imaging.tiling import Window
-from pm_ingest.instruments.adapter import Adapter
+from pm_ingest.instruments.adapter import SceneAdapter
 from pm_ingest.instruments.capture import (
     Capture,
     CapturePlan,
@@ -34,18 +41,21 @@ from pm_ingest.instruments.capture import (
     Discovery,
     photo_layout,
 )
-from pm_ingest.instruments.labelme.canvas import Canvas, embedded_canvas, original_of, photo_canvas
+from pm_ingest.instruments.drawn_masks import MASK_ENDING
 from pm_ingest.instruments.labelme.labels import label_notices, read_with_known_labels, readings
 from pm_ingest.instruments.labelme.pairing import PhotoFinder
 from pm_ingest.instruments.labelme.recipe import LabelmeRecipe
 from pm_ingest.instruments.leaf_finder import LeafFinder, paint_numbers
+from pm_ingest.instruments.scene import GivenMask, Scene, tray_of
 from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of, suffix_of
-from pm_ingest.instruments.tray import Tray, tissue_of
+from pm_ingest.instruments.tray import Tray, step_for, tissue_of
 from pm_ingest.store.checksums import checksum_of_arrays
 from pm_ingest.store.records import FileRow, Notice
 
+_PICTURE_SIDE = 1400  # enough for the overview of a leaf that fills half of the photo
 
-class LabelmeAdapter(Adapter):
+
+class LabelmeAdapter(SceneAdapter):
     recipe: LabelmeRecipe
     revision = 2
 
@@ -61,28 +71,55 @@ class LabelmeAdapter(Adapter):
             except NotAnAnnotation as error:
                 found.other_files.append(FileRow(path, status="ignored", reason=error.reason))
         paired = {plan.files.get("photo") for plan in found.plans}
-        found.other_files += [
-            FileRow(path, status="ignored", reason="not yet annotated: no JSON was drawn on it")
-            for path in photos
-            if path not in paired
-        ]
+        bare = [path for path in photos if path not in paired]
+        reason = "not yet annotated: no JSON was drawn on it"
+        found.other_files += [FileRow(path, status="ignored", reason=reason) for path in bare]
+        stems = Counter([*map(stem_of, bare), *(plan.capture_id for plan in found.plans)])
+        for path in (path for path in bare if not path.casefold().endswith(MASK_ENDING)):
+            name = path if stems[stem_of(path)] > 1 else stem_of(path)
+            found.bare.append(CapturePlan(name, posixpath.basename(stem_of(path)), {"photo": path}))
         return found
 
-    def read(
+    def open(
         self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
-    ) -> Capture:
-        return self._read(files)[0]
+    ) -> Scene:
+        if "annotation" in files:
+            annotation = files["annotation"].decode(
+                lambda data: read_with_known_labels(
+                    data, self.masking.settings, self.recipe.encoding
+                )
+            )
+            canvas, facts = self._canvas(annotation, files.get("photo"))
+        else:
+            photo = files["photo"].decode(lambda data: open_photo(data).decoded())
+            annotation, canvas, facts = None, Canvas(photo, drawn_upright=True), {}
+        photo = canvas.photo
 
-    def read_tray(
-        self,
-        plan: CapturePlan,
-        files: Mapping[str, SourceFile],
-        choices: Mapping[str, Any],
-        finder: LeafFinder,
+        def capture(given: GivenMask | None) -> Capture:
+            if given:
+                return self._capture(photo, counted(given.mask, self.masking.settings), facts)
+            if not annotation:
+                raise BadFile("has no annotation but an empty one; draw the leaf")
+            drawn = files["annotation"].decode(lambda _: self._drawn(annotation, canvas))
+            return self._capture(photo, drawn, facts | label_facts(annotation.shapes))
+
+        def cut(given: GivenMask | None, finder: LeafFinder) -> Tray:
+            frame = dataclasses.replace(capture(given), narrow=self._count_classes)
+            if given or not annotation:
+                return tray_of(frame, finder)
+            return self._cut_as_drawn(frame, annotation, canvas, finder)
+
+        def upright() -> Array:
+            return to_srgb(photo.upright(), photo.icc_profile)
+
+        is_annotated = annotation is not None
+        return Scene(photo.upright_shape, capture, upright, upright, None, cut, is_annotated, photo)
+
+    def _cut_as_drawn(
+        self, frame: Capture, annotation: Annotation, canvas: Canvas, finder: LeafFinder
     ) -> Tray:
         """Each leaf polygon is a leaf, and owns the spores on it and those nearest to it."""
-        frame, annotation, canvas = self._read(files)
-        ids, tissue = class_ids(self.recipe), tissue_of(frame)
+        ids, tissue = class_ids(self.masking.settings), tissue_of(frame)
         drawable = filter(is_drawable, annotation.shapes)
         outlines = [[shape] for shape in drawable if ids[label_key(shape.label)] == LEAF]
         if not outlines:
@@ -92,33 +129,39 @@ class LabelmeAdapter(Adapter):
         tray = Tray(frame, finder.among(labels), tissue)
         rows, cols = np.divmod(np.flatnonzero((tissue > LEAF) & (labels == 0)), labels.shape[1])
         tray.leaves.labels[rows, cols] = tray.nearest_leaf(rows, cols)
-        frame.narrow = self._count_classes
         return tray
 
     def _count_classes(self, leaf: Capture, window: Window) -> None:
-        leaf.measure = partial(self._measured, count_classes(leaf.mask, len(self.recipe.classes)))
+        leaf.measure = partial(
+            self._measured, counted(leaf.mask, self.masking.settings).class_pixels
+        )
 
     def _measured(self, class_pixels: list[int]) -> dict[str, float]:
         return {
             f"{name}_pixels": float(count)
-            for name, count in zip(self.recipe.classes, class_pixels[1:], strict=True)
+            for name, count in zip(self.masking.settings.classes, class_pixels[1:], strict=True)
         }
 
-    def _read(self, files: Mapping[str, SourceFile]) -> tuple[Capture, Annotation, Canvas]:
-        annotation = files["annotation"].decode(
-            lambda data: read_with_known_labels(data, self.recipe)
-        )
-        canvas, facts = self._canvas(annotation, files.get("photo"))
-        drawn = files["annotation"].decode(
-            lambda _: draw_mask(annotation.shapes, canvas.shape, self.recipe)
-        )
-        photo, pixels = canvas.photo, canvas.photo.visible()
+    def _drawn(self, annotation: Annotation, canvas: Canvas) -> DrawnMask:
+        drawn = draw_mask(annotation.shapes, canvas.shape, self.masking.settings)
         if drawn.lacks_leaf:  # then the leaf is somewhere in the background
             drawn.mask[drawn.mask == BACKGROUND] = IGNORE
-        if facts:
-            drawn.flags.append("embedded_picture_used")
-        capture = Capture(
-            drawn.mask if canvas.drawn_upright else orient(drawn.mask, photo.orientation),
+        if not canvas.drawn_upright:
+            drawn.mask = orient(drawn.mask, canvas.photo.orientation)
+        return drawn
+
+    def _capture(self, photo: Photo, drawn: DrawnMask, facts: dict[str, Any]) -> Capture:
+        pixels, is_own = photo.visible(), "labels" in facts
+        flags = ["no_leaf"] if drawn.flags and not is_own else list(drawn.flags)
+        step = step_for(pixels.shape, _PICTURE_SIDE)
+
+        def picture() -> Array:
+            size = tuple(-(-side // step) for side in pixels.shape[1::-1])
+            small = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST)
+            return orient(small, photo.orientation)
+
+        return Capture(
+            drawn.mask,
             lambda window: to_srgb(
                 orient_window(pixels, photo.orientation, window), photo.icc_profile
             ),
@@ -126,13 +169,13 @@ class LabelmeAdapter(Adapter):
             mask_origin="annotated",
             background_share=self.recipe.keep_background,
             measure=partial(self._measured, drawn.class_pixels),
-            flags=drawn.flags,
-            severity_pct=drawn.severity_pct,
+            flags=[*flags, "embedded_picture_used"] if "photo" in facts else flags,
+            severity_pct=drawn.severity_pct if is_own else None,
             signature=photo_signature(pixels),
             taken_at=photo.taken_at,
-            facts=facts | label_facts(annotation.shapes),
+            facts=facts,
+            picture=picture,
         )
-        return capture, annotation, canvas
 
     def _canvas(
         self, annotation: Annotation, file: SourceFile | None
@@ -160,7 +203,7 @@ class LabelmeAdapter(Adapter):
                 status, reason = found.facts["photo"]
                 found.unused.append(FileRow(found.plan.files["photo"], None, None, status, reason))
         files = [found.rejection.details if found.rejection else found.facts for found in readings]
-        return label_notices([facts for facts in files if "sizes" in facts], self.recipe)
+        return label_notices([facts for facts in files if "sizes" in facts], self.masking.settings)
 
 
 def _add_companions(source: SourceTree) -> None:
@@ -191,6 +234,8 @@ def _plan(source: SourceTree, path: str, finder: PhotoFinder, encoding: str | No
         file = source.read(path)
         plan.consulted[path] = file.checksum
         reference = file.decode(lambda data: next(readings(read_image_reference, data, encoding)))
+        if b'"pmIngest"' in file.data and is_untouched(file.decode(read_annotation)):
+            raise NotAnAnnotation("a pre-label that nobody has changed, or ticked as checked")
     except NotAnAnnotation:
         raise
     except BadFile as error:

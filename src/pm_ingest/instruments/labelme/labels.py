@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
+from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.errors import BadFile
 from pm_ingest.formats.labelme_json import Annotation, Model, read_annotation
 from pm_ingest.formats.labelme_masks import class_ids, label_key
-from pm_ingest.instruments.labelme.recipe import LabelmeRecipe
 from pm_ingest.store.records import Notice
 
 # What labelme writes today, and wrote on Chinese Windows. A short file may be valid in both.
@@ -32,10 +32,12 @@ def readings(
         raise failures[0]
 
 
-def read_with_known_labels(data: bytes, recipe: LabelmeRecipe) -> Annotation:
+def read_with_known_labels(
+    data: bytes, settings: AnnotationSettings, encoding: str | None
+) -> Annotation:
     """The user's own labels settle the encoding: take the reading that has most of them."""
-    known, doubtful = class_ids(recipe), []
-    for annotation in readings(read_annotation, data, recipe.encoding):
+    known, doubtful = class_ids(settings), []
+    for annotation in readings(read_annotation, data, encoding):
         unknown = sum(label_key(shape.label) not in known for shape in annotation.shapes)
         if not unknown:
             return annotation
@@ -43,7 +45,7 @@ def read_with_known_labels(data: bytes, recipe: LabelmeRecipe) -> Annotation:
     return min(doubtful, key=lambda reading: reading[0])[1]
 
 
-def label_notices(files: Sequence[Mapping[str, Any]], recipe: LabelmeRecipe) -> list[Notice]:
+def label_notices(files: Sequence[Mapping[str, Any]], recipe: AnnotationSettings) -> list[Notice]:
     """`files` holds each annotation's `label_facts`."""
     counts: Counter[str] = Counter()
     spelling: dict[str, str] = {}

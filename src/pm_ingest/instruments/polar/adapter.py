@@ -9,41 +9,43 @@ import numpy as np
 
 from pm_ingest.imaging.arrays import IGNORE, LEAF, Array
 from pm_ingest.imaging.tiling import Window, foreground_of
-from pm_ingest.instruments.adapter import Adapter
-from pm_ingest.instruments.capture import Capture, CapturePlan, CaptureReading, Discovery, Layout
+from pm_ingest.instruments.adapter import SceneAdapter
+from pm_ingest.instruments.capture import (
+    Capture,
+    CapturePlan,
+    CaptureReading,
+    Discovery,
+    Layout,
+    Placed,
+)
+from pm_ingest.instruments.drawn_masks import DRAWING, MASK
 from pm_ingest.instruments.polar.calibration_file import CalibrationFile
 from pm_ingest.instruments.polar.channels import CHANNELS
 from pm_ingest.instruments.polar.count_scale import keep_one_scale
 from pm_ingest.instruments.polar.frames import Frame, FrameReader
 from pm_ingest.instruments.polar.image import PolarImage
 from pm_ingest.instruments.polar.label_files import (
-    ANNOTATION,
-    MASK,
     attach_labels,
+    drawn_on,
     reject_misplaced_annotations,
 )
-from pm_ingest.instruments.polar.labels import (
-    Labels,
-    labels_of_annotation,
-    labels_of_mask,
-    with_leaf,
-)
-from pm_ingest.instruments.polar.masking import leaves_of, saturated_in
+from pm_ingest.instruments.polar.masking import leaves_of, light_of, saturated_in
 from pm_ingest.instruments.polar.measuring import FilterMeasurer
 from pm_ingest.instruments.polar.optics.channels import Channels
 from pm_ingest.instruments.polar.recipe import PolarRecipe
+from pm_ingest.instruments.scene import GivenMask, Scene
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.instruments.tray import shifted, tissue_of
 from pm_ingest.store.checksums import checksum_of_arrays
 from pm_ingest.store.records import Notice
 
 _CALIBRATION_FOLDERS = {"dark", "darks", "flat", "flats", "sweep"}
+_SOME_ARE_LABELLED = "some_are_labelled"
 
 
-class PolarAdapter(Adapter):
+class PolarAdapter(SceneAdapter):
     recipe: PolarRecipe
     revision = 2
-    mask_role = MASK
 
     def __init__(self, recipe: PolarRecipe) -> None:
         super().__init__(recipe)
@@ -57,60 +59,56 @@ class PolarAdapter(Adapter):
     def discover(self, source: SourceTree, choices: Mapping[str, Any]) -> Discovery:
         plans, others = self.reader.plan(source)
         others += attach_labels(source, plans, self.recipe.encoding)
-        unlabelled = [plan for plan in plans if plan.files.keys().isdisjoint((ANNOTATION, MASK))]
-        has_labels = len(unlabelled) < len(plans)
-        notices = _calibration_frames_among(plans)
-        if has_labels and unlabelled:
-            for plan in unlabelled:
-                plan.settings["others_are_labelled"] = True
-            message = (
-                "Not annotated while others are, so their leaves are ignore (255), not healthy"
-            )
-            names = sorted(plan.capture_id for plan in unlabelled)
-            notices.append(Notice(kind="not_annotated", message=message, items=names))
+        has_labels = any(plan.files.keys() & {DRAWING, MASK} for plan in plans)
+        for plan in plans if has_labels else ():
+            plan.settings[_SOME_ARE_LABELLED] = True
         channels = self.recipe.channels
         classes = ("background", *(self.recipe.classes if has_labels else ("leaf",)))
         layout = Layout(tuple(CHANNELS[name] for name in channels), classes)
-        return Discovery(layout, plans, others, notices)
+        return Discovery(layout, plans, others, _calibration_frames_among(plans))
 
-    def read(
+    def open(
         self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
-    ) -> Capture:
+    ) -> Scene:
         frame = self.reader.read(plan, files)
         correction = self.calibration.load().correction_for(frame) if self.calibration else None
         image = PolarImage(frame, self.recipe, self.recipe.channels, correction)
-        labels, flags = self._labels(files, frame.shape), frame.flags
-        if labels is None:
-            mask = self._leaves(frame, flags)
-        else:
-            if labels.lacks_leaf:
-                labels.drawn = with_leaf(labels.drawn, self._leaves(frame, flags), self.recipe)
-            mask = labels.drawn.mask
-            flags += labels.drawn.flags
-            if labels.lacks_leaf:
-                flags.append("automatic_leaf")
-        is_annotated = labels is not None and "empty_annotation" not in flags
+        expects_labels = self.masking.has_lesions or _SOME_ARE_LABELLED in plan.settings
+        return Scene(
+            frame.shape,
+            partial(self._capture, image, expects_labels),
+            lambda: image.draw(np.s_[0 : image.shape[0], 0 : image.shape[1]]),
+            lambda: light_of(frame, halved=False),
+            lambda: self._leaves(frame, []),
+        )
 
+    def _capture(self, image: PolarImage, expects_labels: bool, given: GivenMask | None) -> Capture:
+        frame, flags = image.frame, list(image.frame.flags)
+        mask = given.mask.copy() if given else self._leaves(frame, flags)
         mask = np.ascontiguousarray(mask[:: image.shrink, :: image.shrink])
         everywhere = self.recipe.leaf_mask == "none"
         foreground = (mask != IGNORE).astype(np.uint8) if everywhere else foreground_of(mask)
         if _ignore_saturated(mask, saturated_in(image)):
             flags.append("saturated")
         measurer = FilterMeasurer(mask, self.recipe.channels)
-        classes = mask.copy() if self.recipe.cuts_frames else mask
-        if not is_annotated and (labels or plan.settings.get("others_are_labelled")):
+        is_unknown = expects_labels and given is None
+        classes = mask.copy() if is_unknown else mask
+        if is_unknown:
             cv2.threshold(mask, 0, IGNORE, cv2.THRESH_BINARY, dst=mask)
             flags.append("not_annotated")
         return Capture(
             mask,
             partial(image.draw, observer=measurer.observe),
             checksum_of_arrays(frame.pixels),
-            mask_origin="annotated" if is_annotated else "automatic",
             foreground=foreground,
             measure=measurer.measures,
             flags=flags,
-            severity_pct=labels.drawn.severity_pct if labels and is_annotated else None,
-            facts={"bits": list(frame.bits), "drawn_on": labels.drawn_on if labels else None},
+            facts={
+                "bits": list(frame.bits),
+                "drawn_on": drawn_on(given.drawn_on) if given else None,
+            },
+            picture=lambda: light_of(frame),
+            in_frame=Placed.whole(classes, frame.shape),
             narrow=partial(self._measure_leaf, image, classes),
         )
 
@@ -129,12 +127,6 @@ class PolarAdapter(Adapter):
         if "saturated" in leaf.flags and not (own == IGNORE).any():
             leaf.flags.remove("saturated")
 
-    def _labels(self, files: Mapping[str, SourceFile], shape: tuple[int, int]) -> Labels | None:
-        for role, decoder in ((ANNOTATION, labels_of_annotation), (MASK, labels_of_mask)):
-            if role in files:
-                return files[role].decode(partial(decoder, shape=shape, settings=self.recipe))
-        return None
-
     def _leaves(self, frame: Frame, flags: list[str]) -> Array:
         if self.recipe.leaf_mask == "none":
             return np.full(frame.shape, LEAF, np.uint8)
@@ -144,7 +136,9 @@ class PolarAdapter(Adapter):
 
     def review(self, readings: Sequence[CaptureReading], choices: dict[str, Any]) -> list[Notice]:
         reject_misplaced_annotations(readings)
-        return keep_one_scale(readings, choices) + _doubtful_masks(readings)
+        return (
+            keep_one_scale(readings, choices) + _doubtful_masks(readings) + _not_annotated(readings)
+        )
 
 
 def _ignore_saturated(mask: Array, saturated: Array | None) -> bool:
@@ -154,6 +148,12 @@ def _ignore_saturated(mask: Array, saturated: Array | None) -> bool:
     on_leaf = cv2.min(saturated, mask, dst=saturated)
     cv2.bitwise_or(mask, cv2.threshold(on_leaf, 0, IGNORE, cv2.THRESH_BINARY, dst=on_leaf)[1], mask)
     return cv2.hasNonZero(on_leaf)
+
+
+def _not_annotated(readings: Sequence[CaptureReading]) -> list[Notice]:
+    names = sorted(found.plan.capture_id for found in readings if "not_annotated" in found.flags)
+    message = "Not annotated while others are, so their leaves are ignore (255), not healthy"
+    return [Notice(kind="not_annotated", message=message, items=names)] if names else []
 
 
 def _doubtful_masks(readings: Sequence[CaptureReading]) -> list[Notice]:

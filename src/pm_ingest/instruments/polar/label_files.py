@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from pm_ingest.errors import BadFile, some_of
 from pm_ingest.formats.labelme_json import NotAnAnnotation, read_annotation
 from pm_ingest.instruments.capture import CapturePlan, CaptureReading
+from pm_ingest.instruments.drawn_masks import CORRECTIONS, DRAWING, MASK
 from pm_ingest.instruments.polar import names
 from pm_ingest.instruments.polar.planning import ANGLE_ROLES
 from pm_ingest.instruments.source import SourceTree, stem_of, suffix_of
 from pm_ingest.store.records import FileRow
-
-ANNOTATION, MASK = "annotation", "mask"
 
 # Past this, a frame's own JSON is an annotation with a picture in it, and is read only once.
 _LARGEST_OTHER_JSON = 2**18
@@ -56,7 +55,7 @@ def attach_labels(
         stem_of(row.path) for row in source.set_aside if suffix_of(row.path) in names.FRAME_SUFFIXES
     } - frames.by_subject.keys()
     for path in source.files:
-        role = MASK if names.is_mask(path) else ANNOTATION if suffix_of(path) == ".json" else None
+        role = MASK if names.is_mask(path) else DRAWING if suffix_of(path) == ".json" else None
         if role is None:
             continue
         if names.subject_of(path) in left_out:
@@ -82,11 +81,11 @@ def _frame_of(
 ) -> CapturePlan:
     subject = names.subject_of(path)
     if subject in frames.by_subject:
-        if role == ANNOTATION and source.files[path].size < _LARGEST_OTHER_JSON:
+        if role == DRAWING and source.files[path].size < _LARGEST_OTHER_JSON:
             _refuse_other_json(source.read(path).data)
         return frames.by_subject[subject]
     subjects = [subject]
-    if role == ANNOTATION and (
+    if role == DRAWING and (
         picture := read_annotation(source.read(path).data, encoding).image_path
     ):
         beside = posixpath.join(posixpath.dirname(path), picture.replace("\\", "/"))
@@ -121,6 +120,7 @@ def reject_misplaced_annotations(readings: Sequence[CaptureReading]) -> None:
     for found in readings:
         subjects = frames.by_name.get((found.facts.get("drawn_on") or "").casefold())
         is_own = any(frames.by_subject[subject] is found.plan for subject in subjects or ())
-        if subjects and not is_own and ANNOTATION in found.plan.files:
+        path = found.plan.files.get(DRAWING)
+        if subjects and not is_own and path and not path.startswith(CORRECTIONS):
             reason = f"was drawn on {subjects[0]}; rename it, or correct its `imagePath`"
-            found.rejection = BadFile(reason, found.plan.files[ANNOTATION])
+            found.rejection = BadFile(reason, path)

@@ -18,14 +18,22 @@ _LARGE_SIDE = 1024  # from here, whole blocks outline a leaf well enough
 
 def leaves_of(frame: Frame) -> LeavesOnCloth:
     """Find the leaves, at the frame's own size."""
-    is_large = min(frame.shape) >= _LARGE_SIDE and frame.shape[0] % 2 == frame.shape[1] % 2 == 0
+    found = find_leaves_on_cloth(light_of(frame), 2 ** frame.bits[-1] - 1)
+    return found._replace(mask=_doubled(found.mask)) if _is_large(frame) else found
+
+
+def light_of(frame: Frame, *, halved: bool = True) -> Array:
+    """The mean of the four angles. Only a large frame is halved."""
+    halved = halved and _is_large(frame)
     if frame.is_mosaic:
-        light = brightness(frame.pixels, halved=is_large)
-    else:
-        angles = frame.pixels[:, ::2, ::2] if is_large else frame.pixels
-        light = (angles.sum(axis=0, dtype=np.uint32) // 4).astype(angles.dtype)
-    found = find_leaves_on_cloth(light, 2 ** frame.bits[-1] - 1)
-    return found._replace(mask=_doubled(found.mask)) if is_large else found
+        return brightness(frame.pixels, halved=halved)
+    angles = frame.pixels[:, ::2, ::2] if halved else frame.pixels
+    light: Array = (angles.sum(axis=0, dtype=np.uint32) // 4).astype(angles.dtype)
+    return light
+
+
+def _is_large(frame: Frame) -> bool:
+    return min(frame.shape) >= _LARGE_SIDE and frame.shape[0] % 2 == frame.shape[1] % 2 == 0
 
 
 def saturated_in(image: PolarImage) -> Array | None:
