@@ -1,4 +1,5 @@
 import pytest
+from report.browsing import launched
 
 from pm_ingest.report import write_report
 from pm_ingest.store.versions import open_version
@@ -6,10 +7,8 @@ from pm_ingest.store.versions import open_version
 
 @pytest.fixture(scope="module")
 def browser(chromium):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+    with launched(chromium) as running:
+        yield running
 
 
 @pytest.fixture
@@ -21,8 +20,8 @@ def show(browser):
     page.on("console", lambda message: mishaps.append(message.text))
     page.on("request", lambda sent: sent.is_navigation_request() or mishaps.append(sent.url))
 
-    def open_report(dataset):
-        page.goto(write_report(open_version(dataset)).as_uri())
+    def open_report(dataset, **options):
+        page.goto(write_report(open_version(dataset), **options).as_uri())
         return page
 
     yield open_report

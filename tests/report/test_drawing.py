@@ -1,12 +1,15 @@
 """Thumbnails, colour scales and charts, on values that can be checked by eye."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from pm_ingest.drawing.charts import Series, box_levels, line_chart
-from pm_ingest.drawing.colours import scale_of
+from pm_ingest.drawing.colours import scale_of, series_colours
 from pm_ingest.drawing.mosaic import assemble, finish
+from pm_ingest.drawing.plots import Series, line_chart
+from pm_ingest.drawing.region import Piece, Window, draw_region
 from pm_ingest.imaging.channels import Channel
 from pm_ingest.instruments.fluorcam.kinetics import thinned
 from pm_ingest.instruments.fluorcam.report_section import pearson
@@ -73,16 +76,34 @@ def test_pearson_agrees_with_scipy(count):
     assert found == pytest.approx((count, *stats.pearsonr(x, noise - 0.3 * x)))
 
 
-def test_box_levels_are_tukeys():
-    levels, outliers = box_levels(np.array([1, 2, 3, 4, 5, 6, 7, 8, 30]))
-    assert (levels.tolist(), outliers.tolist()) == ([1, 3, 5, 7, 8], [30])
+def test_a_chart_is_sound_svg_whatever_its_names():
+    names = ["_first", "$x$ <b>&", "抽穗期", "bell\a"]
+    series = [Series(name, "0072b2", np.arange(4), np.arange(4)) for name in names]
+    chart = line_chart("title", "stage", "QY_max (ratio)", series, names)
+    texts = [text.text for text in ElementTree.fromstring(chart.svg).findall(".//{*}text")]
+    assert [texts.count(name) for name in (*names[:3], "bell\\x07")] == [2] * 4
+    assert chart == line_chart("title", "stage", "QY_max (ratio)", series, names)
 
 
-def test_points_lie_on_the_ticks_of_their_values():
-    chart = line_chart("", "", [Series("", "", np.array([0, 20, 55]), np.array([0.62, 0.7, 0.8]))])
-    x_of, y_of = ({text: at for at, text in ticks} for ticks in (chart.x_ticks, chart.y_ticks))
-    assert chart.lines[0].points[1] == (x_of["20"], y_of["0.7"])
-    assert y_of["0.8"] < y_of["0.7"]
+def test_no_colour_comes_twice():
+    assert len(set(series_colours(range(60)).values())) == 60
+
+
+def test_a_region_holds_the_stored_pixels_across_pieces():
+    image = np.random.default_rng(0).integers(0, 255, (40, 60, 3), np.uint8)
+    mask = np.zeros((40, 30), np.uint8)
+    pieces = [Piece(0, 0, image[:, :30], mask), Piece(0, 30, image[:, 30:], mask)]
+    assert (draw_region(pieces, Window(5, 25, 10, 20, 1)) == image[5:15, 25:45]).all()
+    assert (draw_region(pieces, Window(5, 25, 10, 20, 3))[::3, ::3] == image[5:15, 25:45]).all()
+    assert (draw_region(pieces, Window(0, 0, 40, 60, 0.25)) == image[::4, ::4]).all()
+
+
+def test_a_spore_smaller_than_a_pixel_of_the_picture_keeps_its_outline():
+    mask = np.ones((400, 400), np.uint8)
+    mask[203, 205] = 2
+    pieces, outlines = [Piece(0, 0, np.zeros((400, 400, 3), np.uint8), mask)], [GREY, BLUE, RED]
+    picture = draw_region(pieces, Window(0, 0, 400, 400, 0.125), None, np.uint8(outlines))
+    assert (picture[23:29, 23:29] == RED).all(axis=2).any()
 
 
 def test_a_long_curve_keeps_its_one_pulse():

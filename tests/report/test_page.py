@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from kit import SAMPLES, captures, latest, needs_samples, table, write_leaf, write_leaves
+from report.browsing import cells, visible
 from scipy import stats
 
 from pm_ingest import ingest
@@ -31,18 +32,6 @@ def trial(tmp_path_factory):
     write_sheet(sheet, [*leaves, type(leaves[0])("S9P9L9", "heading", 1, 3.0)])
     ingest("fluorcam", source, augment="geometric", copies=2, **options)
     return folder / "d"
-
-
-def cells(page, selector):
-    """A table's rows by their first cell."""
-    rows = page.locator(f"{selector} tr").evaluate_all(
-        "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
-    )
-    return {first: rest for first, *rest in rows}
-
-
-def visible(page):
-    return page.locator("#gallery figure:not([hidden]) b").all_text_contents()
 
 
 def test_what_needs_attention_comes_first(trial, show):
@@ -93,7 +82,7 @@ def test_every_capture_has_a_thumbnail_and_filters_combine(trial, show):
     page.select_option("[name=flag]", "")
     page.fill("[name=text]", "s3p2l4")
     page.click("#gallery figure:not([hidden])")
-    assert "stage: grain-filling" in page.inner_text("#enlarged")
+    assert cells(page, "#facts")["stage"] == ["grain-filling"]
 
 
 def test_the_heat_map_agrees_with_scipy(trial, show):
@@ -124,6 +113,7 @@ def test_boxes_trends_kinetics_and_examples(trial, show):
     assert trend.locator(".trend").count() == 8
     assert trend.locator(".incomplete title").all_text_contents() == ["plot 6"]
     assert "plot 6: 2 of 4 leaves at heading" in page.inner_text("#trends")
+    assert "QY_max (n = 94)" in page.text_content("#against-severity")
     assert page.locator("#kinetics .curve").count() == 94
     assert page.locator("#channels .scale b").all_text_contents() == ["qy_max", "rfd", "y_no"]
     assert page.locator("#augmented img").count() == 4 * 3
@@ -157,7 +147,7 @@ def test_users_text_stays_text(source, tmp_path, show):
     page.select_option("[name=label]", label=markup)
     assert visible(page) == [name]
     page.click("#gallery figure:not([hidden])")
-    assert f"{column}: {markup[:20]}" in page.inner_text("#enlarged")
+    assert cells(page, "#facts")[column] == [markup]
 
 
 def test_polar_filter_measures_and_dop_by_class(source, out, show):
@@ -183,11 +173,12 @@ def test_polar_filter_measures_and_dop_by_class(source, out, show):
 
 def test_photos_show_estimates_duplicates_and_missing_labels(source, out, show):
     write_graded_photos(source, 3, (240, 320))
-    (source / "3/copy.jpg").write_bytes((source / "3/1.jpg").read_bytes())
+    original = min(source.glob("3/*.jpg"))
+    (source / "3/z.jpg").write_bytes(original.read_bytes())
     ingest("photos", source, out=out, estimate_severity=True)
     page = show(out)
     attention = page.inner_text("#attention")
-    assert "3/1 = 3/copy" in attention
+    assert f"3/{original.stem} = 3/z" in attention
     assert "Labels missing from a split" in attention
     assert page.inner_text("#gallery").count("estimated") == 4
     assert page.locator("#channels, #fluorescence, #polarization").count() == 0

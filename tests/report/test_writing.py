@@ -13,7 +13,8 @@ from PIL import Image
 
 import pm_ingest
 from pm_ingest import DatasetError, UsageError, ingest
-from pm_ingest.report import pictures, write_report
+from pm_ingest.instruments.registry import instruments
+from pm_ingest.report import pictures, thumbnails, write_report
 from pm_ingest.report.attention import FLAG_MEANINGS
 from pm_ingest.store.versions import open_version
 
@@ -74,14 +75,39 @@ def test_noise_keeps_to_the_budget_and_flagged_captures_come_first(source, out, 
     rows = table(out, "captures").astype({"fold": "Int64"})
     rows["flags"] = [["no_leaf"] * (name in ("0", "9")) for name in rows.capture_id]
     rows.to_parquet(out / "versions/v0001/captures.parquet")
-    monkeypatch.setattr(pictures, "MOST_THUMBNAILS", 4)
-    monkeypatch.setattr(pictures, "GALLERY_BYTES", 4 * 1500)
+    monkeypatch.setattr(thumbnails, "MOST_THUMBNAILS", 4)
+    monkeypatch.setattr(thumbnails, "GALLERY_BYTES", 4 * 1500)
+    monkeypatch.setattr(thumbnails, "_GALLERY_PIXELS", 4 * 40_000)
     page = write_report(open_version(out)).read_text(encoding="utf-8")
     sizes = [len(base64.b64decode(jpeg)) for jpeg in re.findall(r'base64,([^"]+)', page)]
     assert len(sizes) == 4
     assert max(sizes) <= 1500
-    assert page.count("<mark>no_leaf") == 2
+    assert page.count('["no_leaf"]') == 2
     assert "holds 4 of the 12 captures" in page
+
+
+def test_only_new_captures_are_drawn(source, dataset, monkeypatch):
+    ingest("fluorcam", write_leaves(source, range(3)), out=dataset, tile=32)
+    first = write_report(open_version(dataset)).read_bytes()
+    drawn, draw = [], pictures.Pictures.thumbnail
+
+    def counted(self, capture, *rest):
+        drawn.append(capture.capture_id)
+        return draw(self, capture, *rest)
+
+    monkeypatch.setattr(pictures.Pictures, "thumbnail", counted)
+    assert write_report(open_version(dataset)).read_bytes() == first
+    ingest("fluorcam", write_leaves(source, [3]), out=dataset, tile=32)
+    write_report(open_version(dataset))
+    assert drawn == ["leaf03"]
+    (dataset / "cache/thumbnails.parquet").write_bytes(b"cut short")
+    write_report(open_version(dataset))
+    assert len(drawn) == 5
+
+
+def test_every_flag_says_what_to_do():
+    own = [text for each in instruments().values() for text in each.flags.values()]
+    assert [text for text in (*FLAG_MEANINGS.values(), *own) if ". " not in text] == []
 
 
 def test_every_explained_flag_is_one_that_the_pipeline_sets():

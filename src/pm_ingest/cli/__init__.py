@@ -27,6 +27,7 @@ COMMANDS = {
     "report": Command(
         "Write an HTML page on which to judge a dataset", "pm_ingest.cli.report:report"
     ),
+    "review": Command("Judge and correct captures in the browser", "pm_ingest.cli.review:review"),
     "diff": Command("Say what changed between two versions", "pm_ingest.cli.versions:diff"),
     "prune": Command("Delete older versions and unused shards", "pm_ingest.cli.versions:prune"),
     "export": Command("Write a dataset in another format", "pm_ingest.cli.export:export"),

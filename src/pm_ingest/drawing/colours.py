@@ -1,5 +1,6 @@
 """Colour scales for physical channels, and the colours of outlines and of chart series."""
 
+import colorsys
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,9 @@ Name = TypeVar("Name")
 
 _OUTLINES = ("00e5ff", "ff2d95", "ffb300", "b388ff", "76ff03", "ff6e40")
 # Mostly Okabe and Ito's colours, which people with colour blindness can tell apart.
-_SERIES = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "444444", "7b3294")
+_SERIES = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "777777", "8e5bb5")
+_SERIES_BEYOND = ("a6761d", "9acd32", "e7298a", "17cfc0")
+_GOLDEN_TURN = 0.382  # of the colour wheel: no hue comes twice, and neighbours differ
 _DIVERGING = "2166ac f7f7f7 b2182b"
 _LEVELS = np.arange(256, dtype=np.uint8)[:, None]
 
@@ -80,7 +83,13 @@ def outline_colours(mask_classes: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def series_colours(names: Iterable[Name]) -> dict[Name, str]:
-    return dict(zip(names, itertools.cycle(_SERIES)))
+    further = (
+        bytes(
+            round(255 * part) for part in colorsys.hls_to_rgb(n * _GOLDEN_TURN % 1, 0.5, 0.6)
+        ).hex()
+        for n in itertools.count()
+    )
+    return dict(zip(names, itertools.chain(_SERIES, _SERIES_BEYOND, further), strict=False))
 
 
 def _opencv_table(colour_map: int) -> Array:

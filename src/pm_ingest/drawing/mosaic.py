@@ -12,8 +12,8 @@ from pm_ingest.imaging.tiling import foreground_of
 from pm_ingest.store.records import TileRow
 from pm_ingest.store.shards import Tiles
 
-_NOT_STORED = (38, 41, 46)
-_GRID = (235, 235, 235)
+NOT_STORED = (38, 41, 46)
+GRID = (235, 235, 235)
 
 
 class Mosaic(NamedTuple):
@@ -70,16 +70,19 @@ def finish(rgb: Array, mosaic: Mosaic, outlines: Array | None) -> Array:
     covered = np.zeros_like(mosaic.mask)
     for box in mosaic.boxes:
         cv2.rectangle(covered, box, (1,), cv2.FILLED)
-    blank = cv2.rectangle(np.empty_like(rgb), (0, 0, *rgb.shape[1::-1]), _NOT_STORED, cv2.FILLED)
+    blank = cv2.rectangle(np.empty_like(rgb), (0, 0, *rgb.shape[1::-1]), NOT_STORED, cv2.FILLED)
     rgb = cv2.copyTo(rgb, covered, blank)
     if outlines is not None:
         for box in mosaic.boxes if len(mosaic.boxes) > 1 else ():
-            cv2.rectangle(rgb, box, _GRID, 1 + (mosaic.mask.size > 150_000))
-        # Just outside each region, so that the line does not hide a small lesion.
-        classes = foreground_of(mosaic.mask)
-        side = 2 * max(2, round(math.sqrt(classes.size) / 160)) + 1
-        grown: Array = cv2.dilate(classes, cv2.getStructuringElement(cv2.MORPH_CROSS, (side, side)))
-        edge = np.flatnonzero(grown > mosaic.mask)
-        rgb.reshape(-1, 3)[edge] = outlines[grown.take(edge)]
+            cv2.rectangle(rgb, box, GRID, 1 + (mosaic.mask.size > 150_000))
+        draw_outlines(rgb, mosaic.mask, outlines, max(2, round(math.sqrt(mosaic.mask.size) / 160)))
     rows, cols = (max(1, side // 2) for side in mosaic.mask.shape)
     return cv2.resize(rgb[: 2 * rows, : 2 * cols], (cols, rows), interpolation=cv2.INTER_AREA)
+
+
+def draw_outlines(rgb: Array, mask: Array, colours: Array, width: int) -> None:
+    """Just outside each region, so that the line does not hide a small lesion."""
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (2 * width + 1, 2 * width + 1))
+    grown: Array = cv2.dilate(foreground_of(mask), cross)
+    edge = np.flatnonzero(grown > mask)
+    rgb.reshape(-1, 3)[edge] = colours[grown.take(edge)]

@@ -4,127 +4,158 @@ import base64
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import simplejpeg
 
+from pm_ingest import __version__
 from pm_ingest.drawing.colours import Scale, outline_colours, scale_of
 from pm_ingest.drawing.mosaic import assemble, finish
+from pm_ingest.drawing.region import Piece, Window, draw_region
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.palettes import stops_of
+from pm_ingest.report.contents import Contents
+from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.levels import channel_ranges
+from pm_ingest.store.overviews import Overview, read_overview
 from pm_ingest.store.records import CaptureRow, TileRow
-from pm_ingest.store.selection import evenly, originals_by_capture
+from pm_ingest.store.selection import evenly
 from pm_ingest.store.shards import read_shard
-from pm_ingest.store.versions import Version
 
-MOST_THUMBNAILS = 10_000
-# All thumbnails share these, so that the page's size and the time to draw it stay bounded.
-GALLERY_BYTES = 15_000_000
-_GALLERY_PIXELS = 50_000_000
-_THUMBNAIL_PIXELS, _EXAMPLE_PIXELS = 80_000, 45_000
-_MOST_EXAMPLES = 4
+_EXAMPLE_PIXELS, _MOST_EXAMPLES, _TILES_FOR_RANGES = 45_000, 4, 96
+_MOSAIC_PIXELS = 80_000
+
+Box = tuple[float, float, float, float]
 
 
 class Example(NamedTuple):
     capture: str
     label: str | None
-    pictures: list[tuple[str, str]]
+    pictures: list[tuple[bytes, str]]
     """Each with its caption."""
 
 
 class Pictures:
-    """Every picture is a JPEG in base64."""
+    """Every picture is a JPEG."""
 
-    def __init__(
-        self, version: Version, captures: Sequence[CaptureRow], tiles: Sequence[TileRow]
-    ) -> None:
-        manifest = version.manifest
-        self._root, self._tiles = version.root, tiles
-        self.tiles_of = originals_by_capture(tiles)
-        colours = [colour for _, colour in outline_colours(manifest.mask_classes)]
-        self._outlines = stops_of(" ".join(["000000", *colours])).astype(np.uint8)
-        self._labels = manifest.labels
-        self.scales: list[Scale] = []
-        if tiles and not manifest.is_rgb:
-            ranges = channel_ranges(version.root, manifest.channel_details, tiles, tail=0.5)
-            self.scales = [scale_of(c, *ranges[c.name]) for c in manifest.channel_details]
-        self.shown = _choose_shown(captures)
-        self._captures = captures
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        colours = [colour for _, colour in outline_colours(contents.manifest.mask_classes)]
+        self.outlines = stops_of(" ".join(["000000", *colours])).astype(np.uint8)
 
-    def thumbnails(self) -> Iterator[tuple[int, str | None]]:
-        """The position of each shown capture, with its picture if it has tiles."""
-        names = [self._captures[position].capture_id for position in self.shown]
-        count = max(1, sum(name in self.tiles_of for name in names))
-        pixels, size = min(_THUMBNAIL_PIXELS, _GALLERY_PIXELS // count), GALLERY_BYTES // count
+    @cached_property
+    def scales(self) -> list[Scale]:
+        """One for each channel, unless the tiles are ordinary pictures."""
+        manifest, tiles = self.contents.manifest, self.contents.some_tiles(_TILES_FOR_RANGES)
+        if not tiles or manifest.is_rgb:
+            return []
+        for tile in tiles:
+            self.contents.shard(tile.shard)
+        root = self.contents.version.root
+        ranges = channel_ranges(root, manifest.channel_details, tiles, tail=0.5)
+        return [scale_of(channel, *ranges[channel.name]) for channel in manifest.channel_details]
 
-        def draw(name: str) -> str | None:
-            tiles = self.tiles_of.get(name)
-            return _jpeg(self._drawn(tiles, pixels), size) if tiles else None
+    @cached_property
+    def has_overviews(self) -> bool:
+        return any(_overview_shard(capture) for capture in self.contents.captures)
 
-        pool = ThreadPoolExecutor(min(4, cv2.getNumberOfCPUs()))
-        try:
-            yield from zip(self.shown, pool.map(draw, names), strict=True)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def overview_of(self, capture: CaptureRow) -> Overview | None:
+        shard = _overview_shard(capture)
+        return read_overview(self.contents.shard(shard)) if shard else None
+
+    def thumbnail(
+        self, capture: CaptureRow, tiles: Sequence[TileRow], pixels: int, most_bytes: float
+    ) -> bytes | None:
+        """On the unmasked picture, where an outline that misses the leaf can be seen to."""
+        if overview := self.overview_of(capture):
+            rows, cols = overview.mask.shape
+            window = Window(0, 0, rows, cols, min(1, math.sqrt(pixels / (rows * cols))))
+            pieces = [Piece(0, 0, overview.picture, overview.mask)]
+            grid = self.grid_on(overview, capture, tiles)
+            return jpeg_of(draw_region(pieces, window, None, self.outlines, grid), most_bytes)
+        return (
+            jpeg_of(self._drawn(tiles, min(pixels, _MOSAIC_PIXELS)), most_bytes) if tiles else None
+        )
+
+    def grid_on(
+        self, overview: Overview, capture: CaptureRow, tiles: Sequence[TileRow]
+    ) -> list[Box]:
+        """The tiles' places on an overview. Unknown where the leaf was cut out or turned."""
+        if len(tiles) < 2 or overview.frame_shape != (capture.height_px, capture.width_px):
+            return []
+        top, left, rows, _ = overview.box
+        zoom, (height, width) = len(overview.mask) / rows, self.contents.manifest.recipe["tile"]
+        return [
+            ((tile.row - top) * zoom, (tile.col - left) * zoom, height * zoom, width * zoom)
+            for tile in tiles
+        ]
+
+    def key_of(self, capture: CaptureRow, tiles: Sequence[TileRow], *size: float) -> str:
+        """Changes with all that a thumbnail depends on. Shards are named by their content."""
+        shard = _overview_shard(capture)
+        scale = [] if shard or not tiles else [(s.low, s.high) for s in self.scales[:1]]
+        places = [(tile.shard, tile.row, tile.col) for tile in tiles]
+        return checksum_of_values(__version__, shard, places, scale, size)
 
     def channel_examples(self) -> Iterator[Example]:
         """Every channel of a few captures, of different labels if there are any."""
         by_label = defaultdict(list)
-        for tiles in self.tiles_of.values():
-            by_label[tiles[0].label].append(tiles)
-        groups = [by_label[label] for label in (*self._labels, None) if label in by_label]
-        groups = evenly(groups, _MOST_EXAMPLES)
-        for group in groups:
-            for tiles in evenly(group, _MOST_EXAMPLES // len(groups)):
-                stored = read_shard(self._root / tiles[0].shard)
-                mosaic, pictures = assemble(stored, tiles, 4 * _EXAMPLE_PIXELS), []
-                for index, scale in enumerate(self.scales):
-                    rgb = scale.colour(mosaic.image[..., index], mosaic.mask)
-                    pictures.append((_jpeg(finish(rgb, mosaic, None)), scale.channel))
-                yield Example(tiles[0].capture_id, tiles[0].label, pictures)
+        for capture in self.contents.captures if self.scales else ():
+            if capture.tile_count:
+                by_label[capture.label].append(capture.capture_id)
+        labels = (*self.contents.manifest.labels, None)
+        groups = evenly([by_label[label] for label in labels if label in by_label], _MOST_EXAMPLES)
+        names = [name for group in groups for name in evenly(group, _MOST_EXAMPLES // len(groups))]
+        tiles_of = self.contents.tiles_of(names)
+        for tiles in (tiles_of[name] for name in names):
+            stored = read_shard(self.contents.shard(tiles[0].shard))
+            mosaic, pictures = assemble(stored, tiles, 4 * _EXAMPLE_PIXELS), []
+            for index, scale in enumerate(self.scales):
+                rgb = scale.colour(mosaic.image[..., index], mosaic.mask)
+                pictures.append((jpeg_of(finish(rgb, mosaic, None)), scale.channel))
+            yield Example(tiles[0].capture_id, tiles[0].label, pictures)
 
     def augmented_examples(self) -> list[Example]:
         """The leafiest tile of a few train captures, and its first copies."""
-        copies = defaultdict(list)
-        for tile in self._tiles:
-            if tile.augmentation:
-                copies[tile.capture_id].append(tile)
+        every = self.contents.tiles
+        copies = every.filter(every["augmentation"].is_valid())
+        names = evenly(copies["capture_id"].unique().to_pylist(), _MOST_EXAMPLES)
+        tiles_of, copies_of = self.contents.tiles_of(names), self.contents.tiles_of(names, copies)
         examples = []
-        for name in evenly(list(copies), _MOST_EXAMPLES):
-            original = max(self.tiles_of[name], key=lambda tile: tile.foreground)
-            its_own = [t for t in copies[name] if (t.row, t.col) == (original.row, original.col)]
+        for name in names:
+            original = max(tiles_of[name], key=lambda tile: tile.foreground)
+            its_own = [t for t in copies_of[name] if (t.row, t.col) == (original.row, original.col)]
             pictures = [
-                (_jpeg(self._drawn([tile], _EXAMPLE_PIXELS)), tile.augmentation or "original")
+                (jpeg_of(self._drawn([tile], _EXAMPLE_PIXELS)), tile.augmentation or "original")
                 for tile in (original, *its_own[:3])
             ]
             examples.append(Example(name, original.label, pictures))
         return examples
 
     def _drawn(self, tiles: Sequence[TileRow], pixels: int) -> Array:
-        stored = read_shard(self._root / tiles[0].shard)
+        stored = read_shard(self.contents.shard(tiles[0].shard))
         mosaic = assemble(stored, tiles, 4 * pixels, channel=0 if self.scales else None)
         rgb = mosaic.image
         if self.scales:
             rgb = self.scales[0].colour(mosaic.image[..., 0], mosaic.mask)
-        return finish(rgb, mosaic, self._outlines)
+        return finish(rgb, mosaic, self.outlines)
 
 
-def _choose_shown(captures: Sequence[CaptureRow]) -> list[int]:
-    """Positions of all captures or, of too many, of the flagged ones first."""
-    flagged = evenly([i for i, row in enumerate(captures) if row.flags], MOST_THUMBNAILS)
-    others = [i for i, row in enumerate(captures) if not row.flags]
-    chosen = flagged + evenly(others, MOST_THUMBNAILS - len(flagged))
-    return sorted(chosen, key=lambda i: (not captures[i].tile_count, i))
+def _overview_shard(capture: CaptureRow) -> str | None:
+    return getattr(capture, "overview", None)
 
 
-def _jpeg(rgb: Array, most_bytes: float = math.inf) -> str:
+def jpeg_of(rgb: Array, most_bytes: float = math.inf, quality: int = 75) -> bytes:
     # Full colour resolution, or thin outlines would lose their colour.
-    while len(jpeg := simplejpeg.encode_jpeg(rgb, 75, colorsubsampling="444")) > most_bytes:
+    while len(jpeg := simplejpeg.encode_jpeg(rgb, quality, colorsubsampling="444")) > most_bytes:
         shrink = 0.9 * math.sqrt(most_bytes / len(jpeg))
         size = [max(1, int(side * shrink)) for side in rgb.shape[1::-1]]
         rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
-    return base64.b64encode(jpeg).decode()
+    return bytes(jpeg)
+
+
+def data_address(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

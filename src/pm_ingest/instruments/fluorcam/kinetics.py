@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pm_ingest.drawing.charts import Chart, Series, line_chart
 from pm_ingest.drawing.colours import series_colours
+from pm_ingest.drawing.figure import Chart
+from pm_ingest.drawing.plots import Series, curves_chart
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import CaptureRow
 from pm_ingest.store.selection import evenly
@@ -19,8 +20,6 @@ _NO_LABEL = "no label"
 
 class Kinetics(NamedTuple):
     charts: list[Chart]
-    colours: dict[str, str]
-    """By label."""
     drawn: int
     available: int
 
@@ -52,14 +51,16 @@ def kinetics_of(version: Version, captures: Sequence[CaptureRow]) -> Kinetics:
         label for label in (*version.manifest.labels, _NO_LABEL) if label in label_of.values()
     )
     charts = [
-        line_chart(
+        curves_chart(
             parameter,
             "time (s)",
+            f"{parameter} (as exported)",
             [Series(name, colours[label_of[name]], *thinned(at)) for name, at in curves.items()],
+            colours,
         )
         for parameter, curves in list(points.items())[:_MOST_PARAMETERS]
     ]
-    return Kinetics(charts, colours, len(chosen), len(with_curves))
+    return Kinetics(charts, len(chosen), len(with_curves))
 
 
 def thinned(points: list[tuple[int, float]]) -> tuple[Array, Array]:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pm_ingest.drawing.charts import Chart, Series, box_chart, line_chart
 from pm_ingest.drawing.colours import correlation_colour, series_colours
+from pm_ingest.drawing.figure import Chart
+from pm_ingest.drawing.plots import Series, box_chart, line_chart, scatter_chart
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.instruments.fluorcam.kinetics import Kinetics, kinetics_of
 from pm_ingest.instruments.fluorcam.parameters import DEFAULT_PARAMETERS, stand_ins
@@ -28,7 +29,8 @@ from pm_ingest.store.records import CaptureRow
 from pm_ingest.store.versions import Version
 
 _TITLES = dict(zip(DEFAULT_PARAMETERS, ("QY_max", "Rfd", "Y(NO)"), strict=True))
-_MOST_BOXED_STAGES, _MOST_TREND_POINTS = 6, 10_000
+_MOST_BOXED_STAGES, _MOST_TREND_POINTS = 10, 10_000
+_MOST_TREND_LINES = 200
 
 
 class Correlation(NamedTuple):
@@ -50,7 +52,7 @@ class Fluorescence:
     plot_column: str | None
     correlations: dict[str, dict[str, Correlation]] = field(default_factory=dict)
     boxes: list[Chart] = field(default_factory=list)
-    box_colours: dict[str, str] = field(default_factory=dict)
+    against_severity: list[Chart] = field(default_factory=list)
     trends: list[Chart] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """Where a plot has fewer leaves than most plots have at that stage."""
@@ -78,6 +80,11 @@ def analyse_fluorescence(
             one: {other: pearson(variables[one], variables[other]) for other in variables}
             for one in variables
         }
+    found.against_severity = [
+        scatter_chart(title, "severity (% of leaf area)", _with_unit(title), severity, column)
+        for title, column in values.items()
+        if np.isfinite(severity + column).sum() > 1
+    ]
     stages = own_columns[stage_column] if stage_column else [None] * len(captures)
     _add_boxes(found, values, _health(captures, version.manifest.labels), stages)
     if stage_column:
@@ -138,7 +145,6 @@ def _add_boxes(
     kinds: Mapping[str, list[int]],
     stages: Sequence[Any],
 ) -> None:
-    found.box_colours = series_colours(kinds)
     categories = {"all captures": kinds}
     if 1 < len(order := in_order(stages)) <= _MOST_BOXED_STAGES:
         categories |= {
@@ -151,7 +157,10 @@ def _add_boxes(
             for name, members in categories.items()
         }
         if any(boxes["all captures"].values()):
-            found.boxes.append(box_chart(title, "", boxes, found.box_colours))
+            across = found.stage_column if found.stage_column and len(boxes) > 1 else ""
+            found.boxes.append(
+                box_chart(title, across, _with_unit(title), boxes, series_colours(kinds))
+            )
 
 
 def _add_trends(
@@ -166,7 +175,7 @@ def _add_trends(
         if None not in cell and any(math.isfinite(column[position]) for column in values.values()):
             cells[cell].append(position)
     order, colours = in_order(s for _, s in cells), series_colours(in_order(p for p, _ in cells))
-    if len(order) * len(colours) > _MOST_TREND_POINTS:
+    if len(order) * len(colours) > _MOST_TREND_POINTS or len(colours) > _MOST_TREND_LINES:
         return
     leaves = {cell: len({samples[i] for i in at}) for cell, at in cells.items()}
     incomplete = set()
@@ -189,7 +198,15 @@ def _add_trends(
                 series.append(Series(name, colour, x, y, plot in incomplete))
         if series:
             names = list(map(str, order))
-            found.trends.append(line_chart(title, found.stage_column or "", series, names))
+            found.trends.append(
+                line_chart(
+                    title, found.stage_column or "", _with_unit(f"mean {title}"), series, names
+                )
+            )
+
+
+def _with_unit(title: str) -> str:
+    return f"{title} (ratio)"
 
 
 def _finite(values: Array) -> list[float]:

@@ -9,7 +9,9 @@ INSTRUMENT = Instrument(
     simulator="pm_ingest.instruments.labelme.simulator:simulate",
     methods="pm_ingest.instruments.labelme.methods:methods",
     flags={
-        "embedded_picture_used": "The picture inside the JSON was used, not the photo's file.",
-        "image_name_mismatch": "The JSON names one photo, but is itself named like another.",
+        "embedded_picture_used": "The picture inside the JSON was used, not the photo's file. "
+        "Check that it is the right photo, or put the photo beside the JSON.",
+        "image_name_mismatch": "The JSON names one photo, but is itself named like another. "
+        "Check that the outlines fit this photo, and rename the JSON if not.",
     },
 )

@@ -8,5 +8,4 @@ INSTRUMENT = Instrument(
     adapter="pm_ingest.instruments.photos.adapter:PhotosAdapter",
     simulator="pm_ingest.instruments.photos.simulator:simulate",
     methods="pm_ingest.instruments.photos.methods:methods",
-    flags={"uncertain_leaf_mask": "The backdrop is busy, or too like the leaf: check the outline."},
 )

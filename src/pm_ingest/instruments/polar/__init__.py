@@ -20,10 +20,13 @@ INSTRUMENT = Instrument(
         ),
     },
     flags={
-        "automatic_leaf": "The annotation has no leaf, so its outline was found automatically.",
-        "count_scale_assumed": "The frame is so dim that its bit depth is uncertain.",
-        "no_cloth": "No black cloth was found, so the whole frame counts as leaf.",
-        "not_annotated": "Not annotated though others are, so its leaf is masked as ignore.",
-        "settings_dump_mismatch": "The camera settings describe another size, and were not used.",
+        "count_scale_assumed": "The frame is so dim that its bit depth is uncertain. "
+        "Put the camera's settings beside the frames, or take it with more light.",
+        "no_cloth": "No black cloth was found, so the whole frame counts as leaf. "
+        "Draw the leaf's outline, unless the leaf does fill the frame.",
+        "not_annotated": "Not annotated though others are, so its leaf is masked as ignore. "
+        "Annotate it in Labelme, or exclude it.",
+        "settings_dump_mismatch": "The camera settings describe another size, and were not used. "
+        "Replace the file by the settings of these frames, or remove it.",
     },
 )

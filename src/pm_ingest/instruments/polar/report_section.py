@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pm_ingest.drawing.charts import Chart, box_chart
 from pm_ingest.drawing.colours import series_colours
+from pm_ingest.drawing.figure import Chart
 from pm_ingest.drawing.mosaic import assemble
+from pm_ingest.drawing.plots import box_chart
 from pm_ingest.instruments.instrument import Section
 from pm_ingest.store.measurements import single_values
 from pm_ingest.store.records import TileRow
@@ -82,6 +83,7 @@ def _dop_charts(version: Version, captures: Sequence[list[TileRow]]) -> list[Cha
         box_chart(
             title,
             x_title,
+            "DoP (fraction of the light)",
             {name: {name: means[name]} for name in names if name in means},
             series_colours(name for name in names if name in means),
         )
