@@ -91,6 +91,8 @@ def coffee(samples, folder):
             f"(mean of diseased leaves {(both[true > 0] / either[true > 0]).mean():.3f}), "
             f"worst leaf IoU {(leaf_both / leaf_either).min():.3f}"
         )
+        for at in np.argsort(-np.abs(true - found))[:2]:
+            print(f"    {photos[1::2][at].name}: {found[at]:.1f}% for {true[at]:.1f}%")
 
 
 def mildew(samples, folder):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from pm_ingest.baselines.taught.scene import FEATURES_PER_CHANNEL, Levels
-from pm_ingest.imaging.arrays import BACKGROUND, Array
+from pm_ingest.imaging.arrays import BACKGROUND, LEAF, Array
 
 _WIDTH = 32
 _WINDOW, _SURVEY_STEP = 96, 8  # in pixels: a window's work fits into the processor's cache
@@ -42,6 +42,10 @@ class Head(nn.Module):
         weights = self.whitening @ self.local.weight.T
         logits: Tensor = self.decide(torch.addmm(context, features - self.mean, weights))
         return logits
+
+    @torch.no_grad()
+    def favour_lesions(self, log_odds: float) -> None:
+        self.get_parameter("decide.3.bias")[LEAF + 1 :] += log_odds
 
     @torch.inference_mode()
     def segment(

@@ -20,6 +20,8 @@ _DROPPED_SHARE = 0.3  # of the backbone's features in each step, so that no few 
 _WITHOUT_CONTEXT = 0.5
 _NOISE_LEVEL = 0.01  # differences below this are not magnified by whitening
 _DICE_WEIGHT = 0.5
+# In log odds. New leaves have lesions unlike any that were drawn, so more are missed than made up.
+_LESION_FAVOUR = 1.0
 _SEEDING = threading.Lock()  # folds learn side by side, and PyTorch has one generator
 
 
@@ -41,6 +43,7 @@ def train_head(lessons: Sequence[Lesson], classes: int, steps: int, seed: int) -
         torch.autograd.backward(_loss(head(features, context), truth, weights))
         optimiser.step()
     head.zero_grad()
+    head.favour_lesions(_LESION_FAVOUR)
     return head.eval()
 
 
