@@ -1,5 +1,6 @@
 """`review`."""
 
+import sys
 import threading
 import webbrowser
 from contextlib import suppress
@@ -31,5 +32,7 @@ def review(dataset: str, port: int, no_browser: bool, by: tuple[str, ...]) -> No
     click.echo("Keep that address to yourself. Decisions are saved at once; Ctrl+C stops.")
     if not no_browser:  # some browsers do not return until they are closed
         threading.Thread(target=webbrowser.open, args=[server.first_visit], daemon=True).start()
+    # A picture takes many short steps, and each waits this long while findings are worked out.
+    sys.setswitchinterval(0.0002)
     with suppress(KeyboardInterrupt):
         server.run()

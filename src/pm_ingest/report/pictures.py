@@ -26,7 +26,6 @@ from pm_ingest.store.selection import evenly
 from pm_ingest.store.shards import read_shard
 
 _EXAMPLE_PIXELS, _MOST_EXAMPLES, _TILES_FOR_RANGES = 45_000, 4, 96
-_MOSAIC_PIXELS = 80_000
 
 Box = tuple[float, float, float, float]
 
@@ -60,10 +59,10 @@ class Pictures:
 
     @cached_property
     def has_overviews(self) -> bool:
-        return any(_overview_shard(capture) for capture in self.contents.captures)
+        return any(capture.overview for capture in self.contents.captures)
 
     def overview_of(self, capture: CaptureRow) -> Overview | None:
-        shard = _overview_shard(capture)
+        shard = capture.overview
         return read_overview(self.contents.shard(shard)) if shard else None
 
     def thumbnail(
@@ -77,7 +76,7 @@ class Pictures:
             grid = self.grid_on(overview, capture, tiles)
             return jpeg_of(draw_region(pieces, window, None, self.outlines, grid), most_bytes)
         return (
-            jpeg_of(self._drawn(tiles, min(pixels, _MOSAIC_PIXELS)), most_bytes) if tiles else None
+            jpeg_of(self._drawn(tiles, pixels), most_bytes) if tiles else None
         )
 
     def grid_on(
@@ -95,7 +94,7 @@ class Pictures:
 
     def key_of(self, capture: CaptureRow, tiles: Sequence[TileRow], *size: float) -> str:
         """Changes with all that a thumbnail depends on. Shards are named by their content."""
-        shard = _overview_shard(capture)
+        shard = capture.overview
         scale = [] if shard or not tiles else [(s.low, s.high) for s in self.scales[:1]]
         places = [(tile.shard, tile.row, tile.col) for tile in tiles]
         return checksum_of_values(__version__, shard, places, scale, size)
@@ -142,10 +141,6 @@ class Pictures:
         if self.scales:
             rgb = self.scales[0].colour(mosaic.image[..., 0], mosaic.mask)
         return finish(rgb, mosaic, self.outlines)
-
-
-def _overview_shard(capture: CaptureRow) -> str | None:
-    return getattr(capture, "overview", None)
 
 
 def jpeg_of(rgb: Array, most_bytes: float = math.inf, quality: int = 75) -> bytes:

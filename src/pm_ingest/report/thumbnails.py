@@ -14,7 +14,7 @@ from pm_ingest.store.writing import replacing
 MOST_THUMBNAILS = 10_000
 # All thumbnails share these, so that the page's size and the time to draw it stay bounded.
 GALLERY_BYTES = 15_000_000
-_GALLERY_PIXELS, _MOST_PIXELS = 50_000_000, 320_000
+_GALLERY_PIXELS, _MOST_PIXELS = 50_000_000, 80_000
 _KEPT = "cache/thumbnails.parquet"
 
 

@@ -44,7 +44,7 @@ class Views:
                 | {"hasGrid": bool(v.grid)}
                 for name, v in views.items()
             ],
-            "firstView": self._first_of(views),
+            "firstView": self._first_of(self._contents.captures[position], list(views)),
             "isCut": bool(self._contents.frame_of(position)),
         }
 
@@ -79,12 +79,12 @@ class Views:
         frame = self._contents.frame_of(position)
         return self._tray_of(frame) if frame else None
 
-    def _first_of(self, views: dict[str, _View]) -> str | None:
-        """Masked or posed tiles hide what a mask missed. Others are better, for their detail."""
-        taken, stored = views.get(_AS_TAKEN), views.get(_TILES)
-        if taken and stored and taken.grid and stored.rows > taken.rows:
-            return _TILES
-        return next(iter(views), None)
+    def _first_of(self, capture: CaptureRow, names: list[str]) -> str | None:
+        """A leaf's outline is judged on its surroundings, but a spore's needs the tiles' detail."""
+        is_masked = any(c.is_zero_off_leaf for c in self._contents.manifest.channel_details)
+        if capture.mask_origin in ("annotated", "predicted") and not is_masked:
+            names = sorted(names, key=lambda name: name == _AS_TAKEN)
+        return next(iter(names), None)
 
     def _read(self, position: int) -> dict[str, _View]:
         capture, views = self._contents.captures[position], {}

@@ -100,7 +100,7 @@ function standingOf({ split, label, severity, estimate, lacks }) {
 function pictureOf(capture) {
   const src = backend.thumbnail(capture);
   if (!src) return element("p", {}, capture.lacks);
-  const image = element("img", { alt: "", loading: isServed ? "lazy" : "eager", src });
+  const image = element("img", { alt: "", loading: isServed ? "lazy" : "eager", fetchPriority: "low", src });
   image.onerror = () => image.replaceWith(element("p", {}, capture.lacks || "no picture"));
   return image;
 }
