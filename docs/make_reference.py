@@ -1,5 +1,6 @@
 """Writes the reference pages from the code: `python docs/make_reference.py docs/reference`."""
 
+import dataclasses
 import inspect
 import re
 import sys
@@ -10,6 +11,7 @@ import click
 
 import pm_ingest
 from pm_ingest.cli import cli
+from pm_ingest.cli.preview import leaves_preview
 from pm_ingest.config.profile import shipped_folder
 from pm_ingest.instruments.registry import instruments
 from pm_ingest.report.attention import FLAG_MEANINGS
@@ -29,7 +31,25 @@ def table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
 def options_of(command: click.Command) -> list[list[str]]:
     options = (each for each in command.params if isinstance(each, click.Option))
     records = (option.get_help_record(click.Context(command)) for option in options)
-    return [[f"`{flag}`", " ".join(text.split())] for flag, text in filter(None, records)]
+    # Markdown would take the <instrument> of `datasets/<instrument>` for a tag.
+    return [
+        [f"`{flag}`", " ".join(text.split()).replace("<", "&lt;")]
+        for flag, text in filter(None, records)
+    ]
+
+
+def section(name: str, command: click.Command, options: list[list[str]]) -> Iterator[str]:
+    usage = " ".join(command.collect_usage_pieces(click.Context(command)))
+    yield f"## `{name}`\n\n```text\npm-ingest {name} {usage}\n```\n"
+    yield inspect.cleandoc(command.help or "").replace("\b\n", "") + "\n"
+    yield from table(["Option", "Meaning"], options)
+    if command.epilog:
+        yield "```text\n" + command.epilog.replace("\b\n", "") + "\n```\n"
+
+
+def field_notes(record: type) -> dict[str, str]:
+    """By field, the docstring that follows it."""
+    return dict(re.findall(r'(\w+): .*\n +"""(.*)"""', inspect.getsource(record)))
 
 
 def commands() -> Iterator[str]:
@@ -46,11 +66,13 @@ def commands() -> Iterator[str]:
     yield "Each is also a recipe key and a keyword of `ingest`: `--group-by` is `group_by`.\n"
     yield from table(["Option", "Meaning"], shared)
     for name, command in every.items():
-        usage = " ".join(command.collect_usage_pieces(click.Context(command)))
-        yield f"## `{name}`\n\n    pm-ingest {name} {usage}\n"
-        yield inspect.cleandoc(command.help or "").replace("\b\n", "") + "\n"
         own = [row for row in options_of(command) if name not in BUILT_IN or row not in shared]
-        yield from table(["Option", "Meaning"], own)
+        yield from section(name, command, own)
+    trays = leaves_preview([BUILT_IN[0], "SOURCE"])
+    own = [row for row in options_of(trays) if row not in options_of(every[BUILT_IN[0]])]
+    yield "## `preview INSTRUMENT`\n\n```text\npm-ingest preview INSTRUMENT SOURCE [OPTIONS]\n```\n"
+    yield f"{trays.help} It also takes the instrument's options, such as `--leaves`.\n"
+    yield from table(["Option", "Meaning"], own)
 
 
 def call_of(name: str, function: object) -> str:
@@ -69,7 +91,12 @@ def python() -> Iterator[str]:
         yield f"## `{name}`\n"
         if inspect.isfunction(thing):
             yield f"    {call_of(f'pm_ingest.{name}', thing)}\n"
-        yield f"{inspect.getdoc(thing)}\n"
+        if dataclasses.is_dataclass(thing):
+            notes = field_notes(thing)
+            fields = [[f"`.{f.name}`", notes.get(f.name, "")] for f in dataclasses.fields(thing)]
+            yield from table(["Field", "Note"], fields)
+        else:
+            yield f"{inspect.getdoc(thing)}\n"
         members = vars(thing).items() if inspect.isclass(thing) else ()
         rows = [
             [
@@ -96,13 +123,14 @@ def flags() -> Iterator[str]:
 
 
 def files() -> Iterator[str]:
-    yield "# The files of a version\n\n## manifest.json\n"
+    yield "# The files of a version\n"
+    yield "[Datasets](../datasets.md#what-is-on-disk) says what each is for.\n\n## manifest.json\n"
     keys = Manifest.model_json_schema(mode="serialization")["properties"]
     yield from table(
         ["Key", "Note"], [[f"`{k}`", v.get("description", "")] for k, v in keys.items()]
     )
     for name, row_type in TABLES.items():
-        notes = dict(re.findall(r'(\w+): .*\n +"""(.*)"""', inspect.getsource(row_type)))
+        notes = field_notes(row_type)
         yield f"## {name}.parquet\n"
         rows = [[f"`{c.name}`", f"`{c.type}`", notes.get(c.name, "")] for c in schema_of(row_type)]
         yield from table(["Column", "Type", "Note"], rows)
