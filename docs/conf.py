@@ -1,4 +1,4 @@
-"""Builds the manual as a site: `sphinx-build -W docs site`."""
+"""Builds the manual as a site: `sphinx-build -W docs build/site`."""
 
 project = "pm-ingest"
 copyright = "the pm-ingest developers"
