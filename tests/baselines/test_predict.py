@@ -157,10 +157,6 @@ def test_predicted_masks_may_train_but_never_score(drawn, monkeypatch):
 
 
 def test_a_taught_model_scores_bare_photos_and_trays(drawn, source, out, quick_teach):
-    from pm_ingest.instruments.registry import recipe_class
-
-    if "segmenter" not in recipe_class("photos").model_fields:
-        pytest.skip("the pipeline takes no segmenter")
     model = quick_teach(drawn, out.parent / "model")["out"]
     write_photo(source / "new.png", 8)
     (row,) = predict(model, source, out).rows

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import cv2
-
 from pm_ingest.baselines.model_folder import (
     BACKBONE_WEIGHTS,
     WEIGHTS,
@@ -24,9 +22,6 @@ if TYPE_CHECKING:
 
 TAUGHT = "taught"
 """The `model` in model.json."""
-UNCERTAINTY = "mask_uncertainty"
-"""The measurement under which a predicted capture keeps `Segmentation.uncertainty_of` its leaf."""
-MEMORY_PER_PROCESS = 700 * 2**20
 
 _IDENTIFYING = ("channels", "classes", "levels", "taught_on")
 _LOADING = threading.Lock()
@@ -38,11 +33,6 @@ class Segmentation(NamedTuple):
     """uint8 (rows, cols) of class ids: 0 background, 1 leaf, lesions upward. Never ignore."""
     uncertainty: Array
     """uint8 (rows, cols): the chance, in 255ths, that the model gives to being wrong."""
-
-    def uncertainty_of(self, leaf: Array | None = None) -> float:
-        """From 0 to 1: the mean where `leaf` (uint8; by default the mask) is not 0, or else 1."""
-        leaf = self.mask if leaf is None else leaf
-        return cv2.mean(self.uncertainty, leaf)[0] / 255 if cv2.hasNonZero(leaf) else 1.0
 
 
 @dataclass(frozen=True)
@@ -62,9 +52,7 @@ class Segmenter:
     def segment(self, image: Array) -> Segmentation:
         """Mask a whole upright frame of (rows, cols, channels). Each call uses one core.
 
-        Threads and processes may call it at once. A photo is uint8 sRGB. Other channels are
-        float32, in the order of `channels`, and not set to 0 off the leaf: `teach` reads its
-        frames so, in modelling/frames.py.
+        Threads may call it at once. `image` is what `Scene.image` gives, as it was in teaching.
         """
         if image.ndim != 3 or image.shape[2] != len(self.channels) or not image.size:
             raise BadFile(

@@ -7,16 +7,19 @@ import numpy as np
 
 from pm_ingest.baselines.predictions import Prediction, predicted_label, predicted_severity
 from pm_ingest.baselines.scoring import Predict, doubt_of
-from pm_ingest.baselines.segmenter import UNCERTAINTY
 from pm_ingest.imaging.arrays import IGNORE
 from pm_ingest.imaging.covering import follow_leaf
 from pm_ingest.imaging.tiling import cover_repeats, foreground_of, padded
 from pm_ingest.samples.scales import label_of
-from pm_ingest.store.records import CaptureRow, MeasurementRow, TileRow
+from pm_ingest.store.records import (
+    SEVERITY_ESTIMATED,
+    UNCERTAINTY,
+    CaptureRow,
+    MeasurementRow,
+    TileRow,
+)
 from pm_ingest.store.shards import Tiles
 from pm_ingest.store.versions import Version
-
-_SEVERITY = "severity_estimated"
 
 Answer = tuple[Prediction, Tiles, Sequence[TileRow]]
 
@@ -33,12 +36,14 @@ class TaughtAnswers:
         self._measured = {
             (row.capture_id, row.parameter): row.value
             for row in version.rows(MeasurementRow)
-            if row.origin == "computed" and row.parameter in (_SEVERITY, UNCERTAINTY)
+            if row.origin == "computed" and row.parameter in (SEVERITY_ESTIMATED, UNCERTAINTY)
         }
 
     def __call__(self, capture: CaptureRow, stored: Tiles, tiles: Sequence[TileRow]) -> Answer:
         # Where a person drew the mask, the severity is that of the drawing.
-        severity = self._measured.get((capture.capture_id, _SEVERITY), capture.severity_pct)
+        severity = self._measured.get(
+            (capture.capture_id, SEVERITY_ESTIMATED), capture.severity_pct
+        )
         label = None if severity is None else label_of(severity, self._scale)
         uncertainty = self._measured.get((capture.capture_id, UNCERTAINTY))
         return Prediction(severity, label, uncertainty), stored, tiles

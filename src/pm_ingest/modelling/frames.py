@@ -5,10 +5,9 @@ Tiles will not do while the source is at hand: they follow the leaf, or pose it,
 
 import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from pm_ingest.baselines.reading import reading_of
@@ -17,13 +16,10 @@ from pm_ingest.errors import BadFile, DatasetError, IngestError, some_of
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE, LEAF, Array
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.registry import make_recipe, recipe_class
-from pm_ingest.instruments.source import SourceFile
-from pm_ingest.instruments.tray import Tray
+from pm_ingest.instruments.tray import Tray, resized_labels
 from pm_ingest.samples.places import Register
-from pm_ingest.stages.cutting import NUMBERED_MASK, read_tray
+from pm_ingest.stages.cutting import read_tray
 from pm_ingest.stages.discover import discover
-from pm_ingest.stages.job import Job
-from pm_ingest.store.checksums import checksum
 from pm_ingest.store.records import CaptureRow, FileRow, TileRow
 from pm_ingest.store.selection import originals_by_capture
 from pm_ingest.store.shards import read_shard
@@ -38,10 +34,6 @@ Read = Callable[[str, Sequence[CaptureRow]], Annotated]
 
 class _Changed(Exception):
     """The source no longer holds a frame as it was ingested."""
-
-
-class _OutlineOnly(Exception):
-    """A mask of the leaf alone does not say that the leaf is healthy."""
 
 
 def by_frame(version: Version, leaves: Sequence[CaptureRow]) -> list[tuple[str, list[CaptureRow]]]:
@@ -65,12 +57,15 @@ def annotated_frames(
     frames, outlines, gone = [], [], []
     for name, leaves in wanted:
         try:
-            read(name, leaves)
-            frames.append(AnnotatedFrame(leaves, functools.partial(read, name, leaves)))
-        except _OutlineOnly:
-            outlines.append(name)
+            _, mask, owners = read(name, leaves)
         except (_Changed, BadFile):
             gone += leaves
+            continue
+        known = mask != IGNORE
+        kept = [leaf for at, leaf in enumerate(leaves) if (known & (owners == at)).any()]
+        outlines += [leaf.capture_id for leaf in leaves if leaf not in kept]
+        if kept:
+            frames.append(AnnotatedFrame(kept, functools.partial(read, name, kept)))
     if outlines:
         notes.append(f"Left out, as only their outlines were drawn: {some_of(outlines)}.")
     if gone:
@@ -113,6 +108,8 @@ class _Rereader:
         keys["exclude"] = manifest.recipe.get("exclude")
         if corrections := manifest.recipe.get("corrections"):
             keys["corrections"] = version.root / corrections
+        if "segmenter" in keys and not Path(keys["segmenter"]).exists():
+            del keys["segmenter"]  # drawn leaves do without it
         known = recipe_class(manifest.instrument).model_fields
         try:
             self._survey = discover(make_recipe({k: v for k, v in keys.items() if k in known}))
@@ -128,21 +125,27 @@ class _Rereader:
         files = {role: self._survey.source.read(path) for role, path in plan.files.items()}
         if any(self._checksums.get(f.path, f.checksum) != f.checksum for f in files.values()):
             raise _Changed
-        tray = read_tray(job, plan, files) if job.finder else None
-        frame = tray.frame if tray else job.adapter.read(plan, files, job.choices)
-        if frame.mask_origin != "annotated" or not (tray or frame.content == leaves[0].content):
-            raise _Changed
-        has_lesions = ((frame.mask > LEAF) & (frame.mask != IGNORE)).any
-        if self._has_lesions and frame.severity_pct is None and not has_lesions():
-            raise _OutlineOnly
-        image = _unmasked(job, plan, files, frame)
-        if not tray:
-            return Annotated(image, frame.mask, np.zeros_like(frame.mask))
-        owners = self._owners(tray, leaves)
-        return Annotated(image, np.where(owners < 0, np.uint8(IGNORE), frame.mask), owners)
+        scene = job.adapter.open(plan, files, job.choices)
+        if job.finder:
+            mask, owners = self._of_tray(read_tray(job, plan, files), leaves)
+        else:
+            frame = job.adapter.masking.capture(scene, files)
+            if frame.content != leaves[0].content:
+                raise _Changed
+            mask, owners = self._lesson_in(frame), np.zeros_like(frame.mask)
+        image = scene.image()
+        return Annotated(image, *(resized_labels(each, image.shape) for each in (mask, owners)))
 
-    def _owners(self, tray: Tray, leaves: Sequence[CaptureRow]) -> Array:
-        """-1 on and around the leaves that may not teach, such as those in test."""
+    def _lesson_in(self, frame: Capture) -> Array:
+        """An outline alone does not say that its leaf is healthy, so it is all ignore."""
+        if frame.mask_origin != "annotated":
+            raise _Changed
+        mask = frame.mask
+        is_outline = frame.severity_pct is None and not ((mask > LEAF) & (mask != IGNORE)).any()
+        return np.full_like(mask, IGNORE) if self._has_lesions and is_outline else mask
+
+    def _of_tray(self, tray: Tray, leaves: Sequence[CaptureRow]) -> tuple[Array, Array]:
+        """Ignore on and around the leaves that may not teach, such as those in test."""
         naming, labels = self._register.namings.get(tray.frame.content), tray.leaves.labels
         if not naming or len(naming.places) != len(tray.leaves.places):
             raise _Changed
@@ -151,21 +154,11 @@ class _Rereader:
         nearest = tray.nearest_leaf(*np.ogrid[: labels.shape[0], : labels.shape[1]])
         owners: Array = by_number[np.where(labels > 0, labels, nearest)]
         owners[(labels == 0) & (tray.tissue > 0)] = -1
-        return owners
-
-
-def _unmasked(
-    job: Job, plan: CapturePlan, files: Mapping[str, SourceFile], frame: Capture
-) -> Array:
-    """Channels that are 0 off the drawn leaf would give the answer away, so all is called leaf."""
-    rows, cols = frame.mask.shape
-    role = job.adapter.mask_role
-    if role and any(channel.is_zero_off_leaf for channel in job.layout.channels):
-        everywhere = cv2.imencode(".png", np.full((rows, cols), LEAF, np.uint8))[1].tobytes()
-        others = {key: file for key, file in files.items() if key != NUMBERED_MASK}
-        mask = SourceFile(plan.capture_id, everywhere, checksum(everywhere))
-        frame = job.adapter.read(plan, others | {role: mask}, job.choices)
-    return np.ascontiguousarray(frame.draw(np.s_[0:rows, 0:cols]))
+        mask = np.full(labels.shape, IGNORE, np.uint8)
+        for number in np.flatnonzero(by_number >= 0).tolist():
+            drawn = self._lesson_in(tray.cut_from.get(number, tray).frame)
+            np.copyto(mask, drawn, where=owners == by_number[number])
+        return mask, owners
 
 
 def _from_tiles(

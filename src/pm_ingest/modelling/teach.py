@@ -82,8 +82,10 @@ def teach(
         _check_classes(version, teacher.classes_seen, notes)
         model, held_out = teacher.teach(_folds(leaves, folds))
         outcomes, rows = [each for fold in held_out for each in fold], _rows(held_out, version)
+        reading = reading_of(version)
+        reading["files"].pop("segmenter", None)  # this model takes its place
         own = {
-            "reading": with_files_copied(reading_of(version), folder),
+            "reading": with_files_copied(reading, folder),
             "taught_on": _history_of(version, leaves),
         }
         model.save(folder, description | own)
