@@ -3,6 +3,7 @@
 import functools
 
 import pytest
+from baselines.drawn_scenes import write_scenes
 
 import pm_ingest
 from pm_ingest.instruments.fluorcam.simulator import write_fluorcam_trial, write_sheet
@@ -108,3 +109,12 @@ def quick_teach(small_backbone):
     from pm_ingest.modelling.teach import teach
 
     return functools.partial(teach, weights=small_backbone, steps=80, folds=0)
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drawn")
+    write_scenes(folder / "photos", 6)
+    options = {"tile": 32, "split": "2:0:1", "duplicates": "off"}
+    pm_ingest.ingest("labelme", folder / "photos", out=folder / "dataset", **options)
+    return folder / "dataset"

@@ -7,10 +7,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from baselines.drawn_scenes import scene, write_scenes
+from baselines.drawn_scenes import scene
 from click.testing import CliRunner
 
-import pm_ingest
 from pm_ingest.baselines.examples import Study
 from pm_ingest.baselines.run import run_baseline
 from pm_ingest.baselines.settings import settings_for
@@ -33,15 +32,6 @@ def table_in(folder):
 
 def write_photo(path, seed, **layout):
     path.write_bytes(cv2.imencode(".png", scene(seed, **layout)[0][..., ::-1])[1].tobytes())
-
-
-@pytest.fixture(scope="module")
-def drawn(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("drawn")
-    write_scenes(folder / "photos", 4)
-    options = {"tile": 32, "split": "1:0:1", "duplicates": "off"}
-    pm_ingest.ingest("labelme", folder / "photos", out=folder / "dataset", **options)
-    return folder / "dataset"
 
 
 def test_a_released_model_scores_bare_photos_and_names_the_bad_one(drawn, source, out):

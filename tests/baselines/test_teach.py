@@ -32,15 +32,6 @@ def frames_of(dataset, splits=("train", "val"), source=None):
 
 
 @pytest.fixture(scope="module")
-def drawn(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("drawn")
-    write_scenes(folder / "photos", 6)
-    options = {"tile": 32, "split": "2:0:1", "duplicates": "off"}
-    pm_ingest.ingest("labelme", folder / "photos", out=folder / "dataset", **options)
-    return folder / "dataset"
-
-
-@pytest.fixture(scope="module")
 def taught(drawn, small_backbone):
     options = ["--weights", small_backbone, "--steps", 80, "--folds", 2]
     arguments = ["teach", drawn, "--out", drawn.parent / "model", *options]
