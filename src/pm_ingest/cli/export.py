@@ -43,6 +43,12 @@ _FORMAT_LINES = "\n".join(f"  {name:<13}{known.description}" for name, known in 
 @click.option(
     "--time", metavar="COLUMN", help="progress: the column of times, if not the dataset's own"
 )
+@click.option(
+    "--most-uncertain",
+    type=int,
+    metavar="N",
+    help="labelme: only N varied leaves of which the --segmenter is least sure",
+)
 @json_option
 def export(dataset: str, name: str, out: Path, as_json: bool, **options: Any) -> None:
     """Write a dataset in another format. Nothing is ever overwritten."""

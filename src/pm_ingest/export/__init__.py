@@ -1,12 +1,12 @@
 """Published versions in the formats that other programs read."""
 
-import importlib
 import shutil
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pm_ingest.config.addresses import local_path
@@ -23,6 +23,8 @@ class Format(NamedTuple):
     description: str
     options: tuple[str, ...] = ()
     reads_shards: bool = True
+    writer: str | None = None
+    """`module:function`, for one that needs the source, and so lives among the stages."""
 
 
 _OF_TILES = ("originals_only", "folds_by")
@@ -39,6 +41,12 @@ FORMATS = {
     "sheet": Format("Severities, as a sample sheet for --sheet", reads_shards=False),
     "progress": Format(
         "Each leaf's AUDPC and other summaries, as xlsx and CSV", ("time",), reads_shards=False
+    ),
+    "labelme": Format(
+        "Each capture's picture and mask, to correct in Labelme",
+        ("most_uncertain",),
+        reads_shards=False,
+        writer="pm_ingest.stages.prelabels:export_prelabels",
     ),
     "copy": Format("One version as a dataset of its own"),
 }
@@ -65,8 +73,8 @@ def export_dataset(dataset: str | Path, format: str, out: str | Path, **options:
         version = refolded(version, column)
     result = Exported(format, str(out), version.number, version.manifest.fingerprint)
     with _whole_or_absent(out) as folder:
-        module = importlib.import_module(f"pm_ingest.export.{format}")
-        module.write(ExportJob(version, folder, result), **options)
+        write = resolve_name(FORMATS[format].writer or f"pm_ingest.export.{format}:write")
+        write(ExportJob(version, folder, result), **options)
     return result
 
 

@@ -1,11 +1,14 @@
 """One version as a dataset of its own. It keeps its number, and its split history."""
 
 import shutil
+from pathlib import Path
 
 from pm_ingest.errors import DatasetError
 from pm_ingest.export.job import ExportJob
+from pm_ingest.formats.correction_names import is_drawing, subject_of
+from pm_ingest.store.decisions import DECISIONS, corrections_folder
 from pm_ingest.store.records import TABLES, ShardRow, TileRow
-from pm_ingest.store.versions import version_folder
+from pm_ingest.store.versions import Version, version_folder
 
 
 def write(job: ExportJob) -> None:
@@ -19,4 +22,18 @@ def write(job: ExportJob) -> None:
             raise DatasetError(f"{version.folder}: lists a shard outside the dataset: {original}")
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(original, target)
+    copy_corrections(version, job.folder / "corrections")
     job.count(version.rows(TileRow))
+
+
+def copy_corrections(version: Version, target: Path) -> None:
+    """People's masks and decisions as they are now, with the pictures that they were drawn on."""
+    folder = corrections_folder(version)
+    folder = folder if folder.is_dir() else version.root / "corrections"  # as in a copy
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    drawn_on = {path.with_suffix("") for path in files if is_drawing(path.name)}
+    for path in files:
+        if subject_of(path.name) or path.name == DECISIONS or path.with_suffix("") in drawn_on:
+            copy = target / path.relative_to(folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pm_ingest import __version__
 from pm_ingest.config.recipe import Recipe
-from pm_ingest.instruments.source import require_source, scan_source
+from pm_ingest.instruments.source import require_source
+from pm_ingest.stages.corrections.folder import scan_inputs, with_corrections_in_force
 from pm_ingest.stages.earlier_options import left_out_options
 from pm_ingest.stages.settling import sizes_and_times, unsettled_files
 from pm_ingest.stages.summary import Summary
@@ -54,10 +55,10 @@ def _look(recipe: Recipe) -> SourceState:
     if recipe.dry_run or root == recipe.source.resolve():  # the lock would write there
         return SourceState("")
     with writer_lock(root):
-        source = scan_source(recipe.source, recipe.exclude, root)
+        latest = latest_version(root)
+        source = scan_inputs(with_corrections_in_force(recipe, latest))
         if unsettled_files(recipe, source):
             return SourceState(None)
-    latest = latest_version(root)
     followed = left_out_options(recipe, latest).get("splits_from", recipe.splits_from)
     borrowed = [version_numbers(parse_dataset(dataset)[0]) for dataset in followed]
     seen = checksum_of_values(

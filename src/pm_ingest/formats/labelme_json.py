@@ -44,7 +44,8 @@ class Stamp(_Unread):
 
     frame: str
     """The id that its frame had."""
-    content: str
+    picture: str
+    """A checksum of the whole frame's picture."""
     files: str
     """A checksum of the frame's files."""
     size: int

@@ -15,8 +15,6 @@ MASK, DRAWING = "mask", "drawing"
 """Their roles among a capture's files. For one leaf of a tray, `/` and its place follow."""
 NUMBERED_MASK = "leaf numbers"
 """The role of `<frame>_mask.png`, where it numbers the leaves."""
-CORRECTIONS = "<corrections>/"
-"""How the path starts, among the source's, of a file in the folder of corrections."""
 MASK_ENDING = "_mask.png"
 EMPTY = "empty_annotation"
 

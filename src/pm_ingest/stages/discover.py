@@ -12,10 +12,19 @@ from pm_ingest.instruments.adapter import Adapter
 from pm_ingest.instruments.capture import CapturePlan, Discovery
 from pm_ingest.instruments.drawn_masks import is_correction
 from pm_ingest.instruments.registry import adapter_for
-from pm_ingest.instruments.source import SourceTree, is_excluded_by, scan_source
+from pm_ingest.instruments.source import SourceTree, is_excluded_by
 from pm_ingest.samples.identify import identify, identify_frames
 from pm_ingest.samples.identity import Identity
 from pm_ingest.samples.sheet import Sheet, read_sheet
+from pm_ingest.stages.corrections.folder import (
+    LISTED_DECISIONS,
+    corrections_aside,
+    folder_of,
+    scan_inputs,
+    with_corrections_in_force,
+)
+from pm_ingest.stages.corrections.masks import attach_masks
+from pm_ingest.stages.corrections.places import note_places
 from pm_ingest.stages.cutting import attach_numbered_masks, finder_of, numbered_masks_aside
 from pm_ingest.stages.earlier_options import choices_in_force, left_out_options, notice_of
 from pm_ingest.stages.job import Job
@@ -29,6 +38,7 @@ from pm_ingest.stages.settling import (
     unsettled_files,
 )
 from pm_ingest.store.checksums import checksum_of_values
+from pm_ingest.store.decisions import Decision, read_decisions
 from pm_ingest.store.records import FileRow, Notice
 from pm_ingest.store.versions import Version, latest_version
 
@@ -60,6 +70,7 @@ class Survey:
     """The leaves of such frames, with the values that tables had given them."""
     leaf_sheet: Sheet | None = None
     """Where frames are cut: the rows that can be matched only once the leaves are known."""
+    decisions: dict[str, Decision] = field(default_factory=dict)
 
     @property
     def to_process(self) -> list[CapturePlan]:
@@ -78,23 +89,24 @@ def discover(recipe: Recipe) -> Survey:
         raise IngestError(f"{recipe.out}: was merged; add to one of its parts, and merge again")
     inherited = left_out_options(recipe, previous)
     recipe = recipe.model_copy(update=inherited)
-    source = scan_source(recipe.source, recipe.exclude, root)
+    recipe = with_corrections_in_force(recipe, previous)
+    source = scan_inputs(recipe)
     if waiting := unsettled_files(recipe, source):
         require_something_settled(source, waiting)
     sheet = read_sheet(recipe.sheet, recipe) if recipe.sheet else None
     files = source.set_aside + _take_out_settings_files(recipe, source, sheet)
 
     adapter = adapter_for(recipe)
-    finder = finder_of(recipe)
+    finder, model = finder_of(recipe), segmenter_of(recipe)
     choices = choices_in_force(recipe, previous, finder.naming if finder else None)
-    with numbered_masks_aside(recipe, source, waiting) as masks:
+    with corrections_aside(source), numbered_masks_aside(recipe, source, waiting) as masks:
         found = _find_captures(adapter, source, choices, waiting)
     attach_numbered_masks(found, masks)
-    model = segmenter_of(recipe)
+    restless = RestlessSource(**vars(source), waiting=waiting)
+    attach_masks(adapter, restless, found, choices, waiting)
     _admit_bare(found, all_of_them=model is not None)
-    adapter.masking = masking_of(
-        recipe, RestlessSource(**vars(source), waiting=waiting), found, model
-    )
+    note_places(found.plans, previous, choices)
+    adapter.masking = masking_of(recipe, restless, found, model)
     found.layout = adapter.masking.layout
     if recipe.augmentation:
         check_augmentation(recipe.augmentation, found.layout.channels, found.layout.photographic)
@@ -109,6 +121,9 @@ def discover(recipe: Recipe) -> Survey:
     job = Job(adapter, root, found.layout, found.choices, pixel_settings, finder, model)
     survey = Survey(job, source, previous, sheet, files, found.notices, inherited, choices)
     survey.waiting = waiting
+    if LISTED_DECISIONS in source.files:
+        survey.decisions = read_decisions(folder_of(recipe), recipe.encoding)
+        survey.files.append(FileRow(LISTED_DECISIONS, reason="decisions"))
     if inherited:
         survey.notices.append(notice_of(inherited))
     survey.files += [row for row in found.other_files if row.path not in waiting]

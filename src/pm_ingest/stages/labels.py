@@ -6,6 +6,9 @@ from typing import NamedTuple
 from pm_ingest.samples.identity import Identity
 from pm_ingest.samples.scales import GRADES, LABELS, label_of
 from pm_ingest.stages.discover import Survey
+from pm_ingest.store.decisions import Decision
+
+DECIDED = "decision"
 
 
 class Score(NamedTuple):
@@ -38,6 +41,17 @@ def score_of(
     return Score(None, None, severity)
 
 
+def as_decided(score: Score, decision: Decision | None, scale: str | None) -> Score:
+    """A person's decision outranks all else."""
+    if decision and decision.severity is not None:
+        score = score._replace(severity_pct=decision.severity)
+        if scale:
+            score = Score(label_of(decision.severity, scale), DECIDED, decision.severity)
+    return (
+        Score(decision.label, DECIDED, score.severity_pct) if decision and decision.label else score
+    )
+
+
 def label_names(survey: Survey, scores: Iterable[Score]) -> list[str]:
     """Names by id: those published before, the whole scale if it is in use, then any others."""
     scale = survey.job.recipe.scale
@@ -45,7 +59,8 @@ def label_names(survey: Survey, scores: Iterable[Score]) -> list[str]:
     spellings = sorted(str(label) for label, _ in found)
     unit = survey.sheet.unit if survey.sheet else None
     on_scale = {"grade": GRADES, "rating": ()}.get(unit or "percent", LABELS[scale])
-    uses_scale = any(origin not in ("sheet", "folder") for _, origin in found) or (
+    from_percent = any(origin not in ("sheet", "folder", DECIDED) for _, origin in found)
+    uses_scale = from_percent or (
         found and all(label.casefold() in on_scale for label in spellings)
     )
     earlier = survey.previous.manifest if survey.previous else None

@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from pm_ingest.errors import some_of
+from pm_ingest.formats.correction_names import CORRECTIONS
 from pm_ingest.samples.folders import may_be_a_class
 from pm_ingest.stages.discover import Survey
+from pm_ingest.stages.labels import DECIDED
 from pm_ingest.stages.settling import frames_of_leaves
 from pm_ingest.stages.split import Accepted, Assignment
 from pm_ingest.store.records import CaptureRow, FileRow, MeasurementRow
@@ -39,16 +41,27 @@ def losses(survey: Survey, assignment: Assignment) -> list[str]:
         if heir is None and was.capture_id not in asked_for:
             gone.append(was.capture_id)
         elif heir and heir.label is None and _had_a_label(was):
-            unlabelled.append(was.capture_id)
+            unlabelled.append(was)
     lost = {
         "are gone or now rejected": gone,
         "are gone, and other leaves have their names": sorted(replaced),
-        "have lost their labels": unlabelled,
+        "have lost their labels": _not_taken_back(previous, unlabelled) if unlabelled else [],
     }
     return [
         f"captures of version {previous.number} {how}: {some_of(names)}"
         for how, names in lost.items()
         if names
+    ]
+
+
+def _not_taken_back(previous: Version, unlabelled: Sequence[CaptureRow]) -> list[str]:
+    """A label is no loss if the decision or correction that gave it has been withdrawn."""
+    corrected = {r.capture_id for r in previous.rows(FileRow) if r.path.startswith(CORRECTIONS)}
+    return [
+        was.capture_id
+        for was in unlabelled
+        if was.label_origin != DECIDED
+        and not (was.label_origin == "annotation" and was.capture_id in corrected)
     ]
 
 
@@ -91,6 +104,7 @@ def _replaced(
 def _keeping_a_file(survey: Survey, previous: Version, files: Sequence[FileRow]) -> set[str | None]:
     """The captures that still have a file of their own, unchanged or no longer read."""
     before = [row for row in previous.rows(FileRow) if row.checksum and row.capture_id]
+    before = [row for row in before if not row.path.startswith(CORRECTIONS)]
     frames = frames_of_leaves(previous)
     users = Counter(
         path for path, _ in {(r.path, frames.get(r.capture_id or "", r.capture_id)) for r in before}

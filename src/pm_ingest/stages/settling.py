@@ -13,9 +13,11 @@ import numpy as np
 
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import BadFile
+from pm_ingest.formats.correction_names import CORRECTIONS
 from pm_ingest.instruments.capture import CapturePlan, Curve
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.stages.cache import recall
+from pm_ingest.stages.corrections.folder import LISTED_DECISIONS
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.process import Processed
 from pm_ingest.store.records import CaptureRow, FileRow, MeasurementRow
@@ -63,7 +65,8 @@ def sizes_and_times(recipe: Recipe, source: SourceTree) -> dict[str, list[Any]]:
     beside = SourceTree(source.root, dict(source.files), single_file=source.single_file)
     beside.add_companions(lambda name: True)
     looks = {path: [listed.size, listed.modified_ns] for path, listed in beside.files.items()}
-    for key, path in recipe.paths().items():
+    for key, folder_or_file in recipe.paths().items():
+        path = folder_or_file / "model.json" if key == "segmenter" else folder_or_file
         if key != "source" and path.is_file():
             status = path.stat()
             looks[_SETTINGS_FILE + key] = [status.st_size, status.st_mtime_ns]
@@ -75,7 +78,8 @@ def unsettled_files(recipe: Recipe, source: SourceTree) -> set[str]:
 
     Their own times are no guide to that, since a copy can keep the original's.
     """
-    if not recipe.settle or recipe.dry_run or not source.files:  # empty: an unmounted share
+    is_unmounted = all(path.startswith(CORRECTIONS) for path in source.files)
+    if not recipe.settle or recipe.dry_run or is_unmounted:
         return set()
     root, now = recipe.out.resolve(), time.time()
     notes = root / "cache" / "seen.json"
@@ -101,8 +105,10 @@ def unsettled_files(recipe: Recipe, source: SourceTree) -> set[str]:
 
 
 def require_something_settled(source: SourceTree, waiting: set[str]) -> None:
-    """A sheet or calibration bears on every capture, so all wait for it."""
-    if any(path.startswith(_SETTINGS_FILE) for path in waiting) or waiting >= source.files.keys():
+    """A sheet, calibration or model bears on every capture, so all wait for it."""
+    if LISTED_DECISIONS in waiting or any(path.startswith(_SETTINGS_FILE) for path in waiting):
+        raise StillWaiting
+    if all(path in waiting or path.startswith(CORRECTIONS) for path in source.files):
         raise StillWaiting
 
 

@@ -7,10 +7,11 @@ from typing import Any
 from pm_ingest.instruments.capture import CapturePlan, CaptureReading
 from pm_ingest.samples.identity import Identity
 from pm_ingest.stages.cache import CachedWork
+from pm_ingest.stages.corrections.decisions import apply_decisions
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.file_statuses import file_rows
 from pm_ingest.stages.grouping import place_captures
-from pm_ingest.stages.labels import Score, label_names, score_of
+from pm_ingest.stages.labels import Score, as_decided, label_names, score_of
 from pm_ingest.stages.process import Processed
 from pm_ingest.stages.times import with_times
 from pm_ingest.stages.trays import Captures, leaves_of_frames
@@ -56,16 +57,22 @@ def read_captures(survey: Survey, processed: Sequence[Processed]) -> Captures:
 
 
 def split_captures(survey: Survey, processed: Sequence[Processed]) -> Assignment:
-    survey, readings, results, choices, notices, absorbed = read_captures(survey, processed)
+    read_all, decided = apply_decisions(read_captures(survey, processed))
+    survey, readings, results, choices, notices, absorbed = read_all
     work = {name: result.finished for name, result in results.items()}
     notices += _uncut_trays(work)
     files = file_rows(survey, readings, results)
 
     kept = [(found, work.get(found.plan.capture_id)) for found in readings if not found.rejection]
     scores = [_score(survey, found.plan, finished) for found, finished in kept]
+    decisions = [decided.get(found.plan.capture_id) for found, _ in kept]
+    scale = survey.job.recipe.label_scale
+    scores = [as_decided(*pair, scale) for pair in zip(scores, decisions, strict=True)]
     scores = with_times(
         survey.job.recipe, [survey.identities[f.plan.capture_id] for f, _ in kept], scores
     )
+    # Again, so that a decision also outranks the label of another day.
+    scores = [as_decided(*pair, scale) for pair in zip(scores, decisions, strict=True)]
     labels = label_names(survey, scores)
     spelling = {name.casefold(): name for name in labels}
     scores = [s._replace(label=spelling[s.label.casefold()]) if s.label else s for s in scores]

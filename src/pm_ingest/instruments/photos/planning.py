@@ -5,21 +5,21 @@ from collections import Counter, defaultdict
 
 from pm_ingest.formats.photos import PHOTO_SUFFIXES
 from pm_ingest.instruments.capture import CapturePlan, Discovery, Layout
+from pm_ingest.instruments.drawn_masks import MASK_ENDING
 from pm_ingest.instruments.photos.class_folders import classes_of
 from pm_ingest.instruments.photos.recipe import PhotosRecipe
 from pm_ingest.instruments.source import SourceTree, stem_of, suffix_of
 from pm_ingest.samples.days import is_day
-from pm_ingest.store.records import FileRow, Notice
+from pm_ingest.store.records import Notice
 
 
 def plan_photos(source: SourceTree, recipe: PhotosRecipe, layout: Layout) -> Discovery:
     paths = [path for path in source.files if suffix_of(path) in PHOTO_SUFFIXES]
-    stems = Counter(map(stem_of, paths))
-    masks = {p for p in paths if p.endswith("_mask.png") and p[: -len("_mask.png")] in stems}
+    masks = {path for path in paths if path.casefold().endswith(MASK_ENDING)}
     paths = [path for path in paths if path not in masks]
+    stems = Counter(map(stem_of, paths))
     classes = classes_of(set(map(posixpath.dirname, paths)), recipe)
     found = Discovery(layout, [])
-    found.other_files += [FileRow(p, status="ignored", reason="a photo's mask") for p in masks]
     filed = {path: (_name_of(path), classes.get(posixpath.dirname(path))) for path in paths}
     classes_on_a_day = defaultdict(set)
     for path, (name, label) in filed.items():

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pm_ingest.errors import BadFile, some_of
+from pm_ingest.formats.correction_names import CORRECTIONS
 from pm_ingest.formats.labelme_json import NotAnAnnotation, read_annotation
 from pm_ingest.instruments.capture import CapturePlan, CaptureReading
-from pm_ingest.instruments.drawn_masks import CORRECTIONS, DRAWING, MASK
+from pm_ingest.instruments.drawn_masks import DRAWING, MASK
 from pm_ingest.instruments.polar import names
 from pm_ingest.instruments.polar.planning import ANGLE_ROLES
 from pm_ingest.instruments.source import SourceTree, stem_of, suffix_of
