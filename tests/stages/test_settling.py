@@ -246,7 +246,7 @@ def test_everything_waits_for_a_half_saved_sheet(lab):
 
 
 def test_a_table_that_grows_as_it_is_read_does_not_fail_the_run(lab, monkeypatch):
-    table, scan = lab.source / "heading/numeric.TXT", discover.scan_source
+    table, scan = lab.source / "heading/numeric.TXT", discover.scan_inputs
 
     def scan_then_grow(*arguments):
         listing = scan(*arguments)
@@ -254,7 +254,7 @@ def test_a_table_that_grows_as_it_is_read_does_not_fail_the_run(lab, monkeypatch
         return listing
 
     cut_short(table)
-    monkeypatch.setattr(discover, "scan_source", scan_then_grow)
+    monkeypatch.setattr(discover, "scan_inputs", scan_then_grow)
     summary = lab.run()
     assert (summary.status, summary.rejected) == ("up_to_date", [])
 

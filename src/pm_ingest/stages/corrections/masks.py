@@ -32,16 +32,17 @@ def attach_masks(
     waiting: set[str],
 ) -> None:
     """Add them to the plans' files, tell of those that fit none, and update `choices`."""
-    names = {plan.capture_id for plan in (*found.plans, *found.bare)}
+    plans = [*found.plans, *found.bare]
+    names = {plan.capture_id for plan in plans}
     source.add_companions(lambda name: subject_of(name) in names)
-    claimed = {path for plan in (*found.plans, *found.bare) for path in plan.paths}
+    claimed = {path for plan in plans for path in plan.paths}
     paths = [
         p for p in source.files if p.startswith(CORRECTIONS) or (subject_of(p) and p not in claimed)
     ]
     earlier = choices.pop(BOUND, {})
     if not paths:
         return
-    frames = Frames(adapter, source, [*found.plans, *found.bare], found.choices)
+    frames = Frames(adapter, source, plans, found.choices)
     matcher = _Matcher(adapter, source, frames, {p: earlier[p] for p in paths if p in earlier})
     for path in paths:
         if path not in waiting and path != LISTED_DECISIONS:
@@ -49,7 +50,7 @@ def attach_masks(
     if matcher.bound:
         choices[BOUND] = matcher.bound
 
-    used = {path for plan in (*found.plans, *found.bare) for path in plan.files.values()}
+    used = {path for plan in plans for path in plan.files.values()} - claimed
     rejected = {row.path for row in found.other_files if row.status == "rejected"} - used
     unmatched = {path: why for path, why in matcher.unmatched.items() if path not in rejected}
     ignored = unmatched | matcher.outranked
