@@ -233,3 +233,22 @@ def test_a_merged_dataset_is_read_from_the_sources_of_its_parts(source, out):
     assert not notes
     assert np.array_equal(frames[1].read().image, scene(1, tops=(4, 36))[0])
     assert [leaf.capture_id for leaf in frames[1].leaves] == ["y2/leaf1/1", "y2/leaf1/2"]
+
+
+def test_corrections_teach_whole_photos_and_single_leaves_of_a_tray(source, out):
+    rgb, mask, _ = scene(0, tops=(20, 70, 120), shape=(160, 130))
+    cv2.imwrite(str(source / "tray.png"), rgb[..., ::-1])
+    one_leaf = np.where(np.arange(160)[:, None] // 50 == 1, mask, 0)
+    for name, drawn, leaves in (("tray", mask, None), ("tray/2", one_leaf, 3)):
+        dataset = out / str(leaves)
+        (path := dataset / f"corrections/{name}_mask.png").parent.mkdir(parents=True)
+        cv2.imwrite(str(path), drawn)
+        pm_ingest.ingest("photos", source, out=dataset, leaves=leaves, split="1")
+        version = open_version(dataset)
+        rows = [row for row in version.rows(CaptureRow) if row.mask_origin == "annotated"]
+        (frame,) = annotated_frames(version, by_frame(version, rows), None, notes := [])
+        image, taught, _ = frame.read()
+        assert ([leaf.capture_id for leaf in frame.leaves], notes) == ([name], [])
+        assert np.array_equal(image, rgb)
+        assert np.array_equal(np.where(taught == 255, 0, taught), drawn)
+        assert np.array_equal(taught[mask > drawn], np.full((mask > drawn).sum(), 255))
