@@ -116,6 +116,8 @@ def flags() -> Iterator[str]:
     groups = {"Any instrument": FLAG_MEANINGS}
     groups |= {f"`{name}`": instruments()[name].flags for name in BUILT_IN}
     for title, meanings in groups.items():
+        if not meanings:
+            continue
         yield f"## {title}\n"
         yield from table(
             ["Flag", "Meaning"], [[f"`{k}`", str(v)] for k, v in sorted(meanings.items())]
