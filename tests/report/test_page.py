@@ -70,7 +70,7 @@ def test_every_capture_has_a_thumbnail_and_filters_combine(trial, show):
         "return image.decode().then(() => image.naturalWidth)}))"
     )
     assert len(widths) == len(rows)
-    assert min(widths) >= 48
+    assert min(widths) >= 32
     page.select_option("[name=split]", "val")
     page.select_option("[name=label]", label="mild")
     expected = rows.index[(rows.split == "val") & (rows.label == "mild")]

@@ -76,7 +76,9 @@ def test_nothing_is_cut_off_at_any_width(trial, show):
         card = page.locator("#gallery figure").first
         card.scroll_into_view_if_needed()
         assert card.locator("mark").all_text_contents()[:4] == FLAGS
-        assert all(is_inside(mark, boxes(card)[0]) for mark in boxes(card.locator("mark")))
+        card.screenshot()  # waits until it is laid out
+        outer, *marks = boxes(card.or_(card.locator("mark")))
+        assert all(is_inside(mark, outer) for mark in marks)
 
 
 def test_the_dark_theme_follows_the_system_or_the_button(trial, show):

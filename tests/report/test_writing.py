@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kit import run, table, write_leaves
+from kit import run, table, write_leaf, write_leaves
 from PIL import Image
 
 import pm_ingest
@@ -97,10 +97,11 @@ def test_only_new_captures_are_drawn(source, dataset, monkeypatch):
 
     monkeypatch.setattr(pictures.Pictures, "thumbnail", counted)
     assert write_report(open_version(dataset)).read_bytes() == first
-    ingest("fluorcam", write_leaves(source, [3]), out=dataset, tile=32)
+    write_leaf(source / "leaf03", Fo=2500)
+    ingest("fluorcam", source, out=dataset, tile=32)
     write_report(open_version(dataset))
     assert drawn == ["leaf03"]
-    (dataset / "cache/thumbnails.parquet").write_bytes(b"cut short")
+    (dataset / "cache/thumbnails.zip").write_bytes(b"cut short")
     write_report(open_version(dataset))
     assert len(drawn) == 5
 

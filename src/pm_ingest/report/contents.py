@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pm_ingest.errors import DatasetError
 from pm_ingest.store.own_columns import own_columns_of
 from pm_ingest.store.records import CaptureRow, TileRow
-from pm_ingest.store.selection import evenly
+from pm_ingest.store.selection import originals_by_capture
 from pm_ingest.store.versions import Version
 
 if TYPE_CHECKING:
@@ -38,23 +38,19 @@ class Contents:
         frames = self.columns.get("frame_id")
         return frames[position] if frames else None
 
-    def tiles_of(
-        self, names: Collection[str], among: "pa.Table | None" = None
-    ) -> dict[str, list[TileRow]]:
-        """By default, without the augmented copies."""
-        found = _by_capture(self._original_tiles if among is None else among, names)
+    def tiles_of(self, names: Collection[str]) -> dict[str, list[TileRow]]:
+        """With their augmented copies."""
+        found = self._tiles.rows_of(names)
         return {name: [TileRow(**row) for row in rows] for name, rows in found.items()}
 
-    def some_tiles(self, most: int) -> list[TileRow]:
-        tiles = self._original_tiles
-        rows = (tiles.slice(at, 1).to_pylist()[0] for at in evenly(range(len(tiles)), most))
-        return [TileRow(**row) for row in rows]
+    def originals_of(self, names: Collection[str]) -> dict[str, list[TileRow]]:
+        return originals_by_capture(tile for own in self.tiles_of(names).values() for tile in own)
 
     def measurements_of(self, names: Collection[str]) -> dict[str, list[dict[str, Any]]]:
-        return _by_capture(self.measurements, names)
+        return self._measurements.rows_of(names)
 
     def files_of(self, names: Collection[str]) -> dict[str, list[dict[str, Any]]]:
-        return _by_capture(self._files, names)
+        return self._files.rows_of(names)
 
     @cached_property
     def tiles(self) -> "pa.Table":
@@ -73,25 +69,34 @@ class Contents:
         return pa.Table.from_batches([batch.cast(schema) for batch in untimed], schema)
 
     @cached_property
-    def _original_tiles(self) -> "pa.Table":
-        return self.tiles.filter(self.tiles["augmentation"].is_null())
+    def _tiles(self) -> "_ByCapture":
+        return _ByCapture(self.tiles)
 
     @cached_property
-    def _files(self) -> "pa.Table":
-        return self.version.table("files", ["capture_id", "path", "status"])
+    def _measurements(self) -> "_ByCapture":
+        return _ByCapture(self.measurements)
+
+    @cached_property
+    def _files(self) -> "_ByCapture":
+        return _ByCapture(self.version.table("files", ["capture_id", "path", "status"]))
 
 
-def _by_capture(table: "pa.Table", names: Collection[str]) -> dict[str, list[dict[str, Any]]]:
-    import pyarrow.compute as pc
+class _ByCapture:
+    """Where each capture's rows lie in a table. Most are one run."""
 
-    found = defaultdict(list)
-    if names and len(table):
-        for row in table.filter(pc.is_in(table["capture_id"], _texts(names))).to_pylist():
-            found[row["capture_id"]].append(row)
-    return dict(found)
+    def __init__(self, table: "pa.Table") -> None:
+        import pyarrow.compute as pc
 
+        self._runs: dict[str, list[tuple[pa.RecordBatch, int, int]]] = defaultdict(list)
+        for batch in table.to_batches():
+            runs = pc.run_end_encode(batch["capture_id"])
+            ends = runs.run_ends.to_pylist()
+            for name, start, end in zip(runs.values.to_pylist(), [0, *ends], ends, strict=False):
+                self._runs[name].append((batch, start, end))
 
-def _texts(names: Collection[str]) -> "pa.Array":
-    import pyarrow as pa
-
-    return pa.array(names, pa.string())
+    def rows_of(self, names: Collection[str]) -> dict[str, list[dict[str, Any]]]:
+        return {
+            name: [row for batch, start, end in runs for row in batch[start:end].to_pylist()]
+            for name in names
+            if (runs := self._runs.get(name))
+        }

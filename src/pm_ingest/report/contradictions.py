@@ -1,6 +1,7 @@
 """Labels that a capture's own estimate, mask or measurements speak against."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -19,6 +20,7 @@ from pm_ingest.store.shards import read_shard
 _FACTOR = 2
 _POINTS_FROM_AN_ESTIMATE, _POINTS_FROM_A_DRAWING = 10, 3
 _FROM_THE_PICTURE = ("estimate", "annotation")
+_HEALTHY = re.compile(r"0|(\d+[\W_]*)?(healthy?|健康)")  # on any scale
 _MOST_COUNTED_PIXELS = 500_000
 # For measurements, in standard deviations within a label.
 _LABELS_APART, _FAR_OUT = 3, 4
@@ -68,7 +70,7 @@ def _percentages_of(capture: CaptureRow, contents: Contents) -> tuple[float, flo
         is_in_use = names <= set(labels) or label.isalpha() or capture.label_origin == "severity"
         if label in labels and is_in_use and recipe.get("severity_unit") != "rating":
             return _percentages_by_label(scale)[label]
-    return None
+    return _percentages_by_label("three-level")["healthy"] if _HEALTHY.fullmatch(label) else None
 
 
 def _against_shares(
@@ -101,7 +103,7 @@ def _against_masks(contents: Contents, judged: Sequence[CaptureRow]) -> Iterator
 def _diseased_shares(contents: Contents, names: Sequence[str]) -> dict[str, float]:
     """In percent. Where the sheet gave a severity, the mask's own is in no table."""
     classes, shares = contents.manifest.mask_classes, {}
-    for name, tiles in contents.tiles_of(names if len(classes) > 2 else []).items():
+    for name, tiles in contents.originals_of(names if len(classes) > 2 else []).items():
         masks = read_shard(contents.shard(tiles[0].shard)).mask
         step = math.ceil(math.sqrt(masks.size / _MOST_COUNTED_PIXELS))
         counts = np.bincount(masks[:, ::step, ::step].ravel(), minlength=len(classes))

@@ -21,7 +21,6 @@ def cards_of(contents: Contents, positions: Sequence[int]) -> dict[str, list[Any
         for values in contents.columns.values()
         if isinstance(next((value for value in values if value is not None), None), str)
     ][:_MOST_COLUMNS]
-    days = _days_of(contents)
     return {
         "id": [row.capture_id for row in rows],
         "sample": [row.sample_id for row in rows],
@@ -29,7 +28,6 @@ def cards_of(contents: Contents, positions: Sequence[int]) -> dict[str, list[Any
         "label": [row.label for row in rows],
         "severity": [row.severity_pct for row in rows],
         "flags": [row.flags for row in rows],
-        "day": [days[at] for at in positions],
         "lacks": [_what_it_lacks(row) for row in rows],
         "words": [
             " ".join([values[at][:_LONGEST_VALUE] for values in texts if values[at]])
@@ -38,15 +36,15 @@ def cards_of(contents: Contents, positions: Sequence[int]) -> dict[str, list[Any
     }
 
 
-def _days_of(contents: Contents) -> list[float]:
-    """By which a leaf's captures are ordered. 0 where that is unknown, or no leaf has two."""
+def days_of_captures(contents: Contents) -> list[tuple[str, float]]:
+    """By which a leaf's captures are ordered. Empty if that is unknown, or no leaf has two."""
     captures = contents.captures
     with suppress(IngestError):
         if len({capture.sample_id for capture in captures}) < len(captures):
-            times = written_times(contents.version)
-            days, _ = days_of(filter(None, times))
-            return [days[time] if time else 0 for time in times]
-    return [0] * len(captures)
+            times = dict(zip(contents.positions, written_times(contents.version), strict=True))
+            days, _ = days_of(filter(None, times.values()))
+            return [(name, days[time]) for name, time in times.items() if time]
+    return []
 
 
 def _what_it_lacks(capture: CaptureRow) -> str:

@@ -17,7 +17,7 @@ from pm_ingest.report import progress
 from pm_ingest.report.attention import findings_of, flag_meanings
 from pm_ingest.report.contents import Contents
 from pm_ingest.report.contradictions import Contradiction, contradictions_of
-from pm_ingest.report.details import cards_of, details_of
+from pm_ingest.report.details import cards_of, days_of_captures, details_of
 from pm_ingest.report.pictures import Pictures, data_address
 from pm_ingest.report.thumbnails import choose_shown, thumbnails_of
 from pm_ingest.samples.progress import Progress, progress_of
@@ -124,6 +124,7 @@ class Page:
             "findings": findings_of(version.manifest, files, flags, leaks, doubts, unused),
             "remarks": {
                 "doubts": [(each.capture_id, each.reason) for each in doubts],
+                "days": days_of_captures(self.contents),
                 "estimates": [(name, round(share, 2)) for name, share in self._estimates.items()],
             },
             "leaks": leaks,

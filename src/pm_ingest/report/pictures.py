@@ -25,7 +25,7 @@ from pm_ingest.store.records import CaptureRow, TileRow
 from pm_ingest.store.selection import evenly
 from pm_ingest.store.shards import read_shard
 
-_EXAMPLE_PIXELS, _MOST_EXAMPLES, _TILES_FOR_RANGES = 45_000, 4, 96
+_EXAMPLE_PIXELS, _MOST_EXAMPLES, _CAPTURES_FOR_RANGES = 45_000, 4, 96
 
 Box = tuple[float, float, float, float]
 
@@ -48,11 +48,14 @@ class Pictures:
     @cached_property
     def scales(self) -> list[Scale]:
         """One for each channel, unless the tiles are ordinary pictures."""
-        manifest, tiles = self.contents.manifest, self.contents.some_tiles(_TILES_FOR_RANGES)
+        manifest = self.contents.manifest
+        names = [capture.capture_id for capture in self.contents.captures if capture.tile_count]
+        some = self.contents.originals_of(evenly(names, _CAPTURES_FOR_RANGES))
+        tiles = [tile for own in some.values() for tile in own]
         if not tiles or manifest.is_rgb:
             return []
-        for tile in tiles:
-            self.contents.shard(tile.shard)
+        for own in some.values():
+            self.contents.shard(own[0].shard)  # refuses one outside the dataset
         root = self.contents.version.root
         ranges = channel_ranges(root, manifest.channel_details, tiles, tail=0.5)
         return [scale_of(channel, *ranges[channel.name]) for channel in manifest.channel_details]
@@ -75,9 +78,7 @@ class Pictures:
             pieces = [Piece(0, 0, overview.picture, overview.mask)]
             grid = self.grid_on(overview, capture, tiles)
             return jpeg_of(draw_region(pieces, window, None, self.outlines, grid), most_bytes)
-        return (
-            jpeg_of(self._drawn(tiles, pixels), most_bytes) if tiles else None
-        )
+        return jpeg_of(self._drawn(tiles, pixels), most_bytes) if tiles else None
 
     def grid_on(
         self, overview: Overview, capture: CaptureRow, tiles: Sequence[TileRow]
@@ -108,8 +109,7 @@ class Pictures:
         labels = (*self.contents.manifest.labels, None)
         groups = evenly([by_label[label] for label in labels if label in by_label], _MOST_EXAMPLES)
         names = [name for group in groups for name in evenly(group, _MOST_EXAMPLES // len(groups))]
-        tiles_of = self.contents.tiles_of(names)
-        for tiles in (tiles_of[name] for name in names):
+        for tiles in self.contents.originals_of(names).values():
             stored = read_shard(self.contents.shard(tiles[0].shard))
             mosaic, pictures = assemble(stored, tiles, 4 * _EXAMPLE_PIXELS), []
             for index, scale in enumerate(self.scales):
@@ -122,11 +122,13 @@ class Pictures:
         every = self.contents.tiles
         copies = every.filter(every["augmentation"].is_valid())
         names = evenly(copies["capture_id"].unique().to_pylist(), _MOST_EXAMPLES)
-        tiles_of, copies_of = self.contents.tiles_of(names), self.contents.tiles_of(names, copies)
         examples = []
-        for name in names:
-            original = max(tiles_of[name], key=lambda tile: tile.foreground)
-            its_own = [t for t in copies_of[name] if (t.row, t.col) == (original.row, original.col)]
+        for name, tiles in self.contents.tiles_of(names).items():
+            original = max((t for t in tiles if not t.augmentation), key=lambda t: t.foreground)
+            place = original.row, original.col
+            its_own = [
+                tile for tile in tiles if tile.augmentation and (tile.row, tile.col) == place
+            ]
             pictures = [
                 (jpeg_of(self._drawn([tile], _EXAMPLE_PIXELS)), tile.augmentation or "original")
                 for tile in (original, *its_own[:3])

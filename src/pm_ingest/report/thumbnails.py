@@ -1,6 +1,7 @@
 """The thumbnails of a saved page. Those that the last page had are not drawn again."""
 
 import os
+import zipfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,7 +16,7 @@ MOST_THUMBNAILS = 10_000
 # All thumbnails share these, so that the page's size and the time to draw it stay bounded.
 GALLERY_BYTES = 15_000_000
 _GALLERY_PIXELS, _MOST_PIXELS = 50_000_000, 80_000
-_KEPT = "cache/thumbnails.parquet"
+_KEPT = "cache/thumbnails.zip"
 
 
 def choose_shown(captures: Sequence[CaptureRow], doubted: set[str]) -> list[int]:
@@ -30,7 +31,7 @@ def thumbnails_of(
     pictures: Pictures, captures: Sequence[CaptureRow], *, keep: bool
 ) -> list[bytes | None]:
     """JPEGs. With `keep`, they replace those that the dataset's cache holds."""
-    tiles_of = pictures.contents.tiles_of([capture.capture_id for capture in captures])
+    tiles_of = pictures.contents.originals_of([capture.capture_id for capture in captures])
     pixels = _MOST_PIXELS
     while pixels * sum(bool(capture.height_px) for capture in captures) > _GALLERY_PIXELS:
         pixels //= 2  # in steps, so that one more capture seldom changes the size
@@ -52,19 +53,13 @@ def thumbnails_of(
 
 
 def _read(path: Path) -> dict[str, bytes]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    with suppress(OSError, pa.ArrowException, KeyError), pq.ParquetFile(path) as file:
-        columns = file.read(use_threads=False).to_pydict()
-        return dict(zip(columns["key"], columns["jpeg"], strict=True))
+    with suppress(OSError, EOFError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {key: archive.read(key) for key in archive.namelist()}
     return {}
 
 
 def _write(path: Path, thumbnails: dict[str, bytes]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    table = pa.table({"key": list(thumbnails), "jpeg": list(thumbnails.values())})
-    with suppress(OSError), replacing(path) as scratch:  # the page does not depend on it
-        pq.write_table(table, scratch, compression="none", write_statistics=False)
+    """If that fails, the next page only takes longer."""
+    with suppress(OSError), replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for key, jpeg in thumbnails.items():
+            archive.writestr(key, jpeg)

@@ -10,7 +10,9 @@ from pm_ingest.drawing.mosaic import NOT_STORED
 from pm_ingest.drawing.region import Piece, Window, draw_region
 from pm_ingest.errors import UsageError
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.tiling import foreground_of
 from pm_ingest.report.pictures import Box, Pictures, data_address, jpeg_of
+from pm_ingest.store.overviews import Overview
 from pm_ingest.store.records import CaptureRow
 from pm_ingest.store.shards import read_shard
 
@@ -49,7 +51,7 @@ class Views:
         }
 
     def thumbnail(self, capture: CaptureRow) -> bytes | None:
-        tiles = self._contents.tiles_of([capture.capture_id]).get(capture.capture_id, [])
+        tiles = self._contents.originals_of([capture.capture_id]).get(capture.capture_id, [])
         return self._pictures.thumbnail(capture, tiles, _THUMBNAIL_PIXELS, np.inf)
 
     def picture(
@@ -88,7 +90,7 @@ class Views:
 
     def _read(self, position: int) -> dict[str, _View]:
         capture, views = self._contents.captures[position], {}
-        tiles = self._contents.tiles_of([capture.capture_id]).get(capture.capture_id, [])
+        tiles = self._contents.originals_of([capture.capture_id]).get(capture.capture_id, [])
         if overview := self._pictures.overview_of(capture):
             views[_AS_TAKEN] = _View(
                 "as taken (small)",
@@ -137,9 +139,18 @@ class Views:
                 part[:] = cv2.resize(
                     overview.picture, part.shape[1::-1], interpolation=cv2.INTER_AREA
                 )
-            box = np.divide(overview.box, overview.frame_shape * 2).tolist()
+            box = np.divide(_leaf_box(overview), overview.frame_shape * 2).tolist()
             name = columns["place_id"][position]
             places.append({"id": capture.capture_id, "name": name, "box": box})
         if canvas is None:
             return None
         return {"picture": data_address(jpeg_of(canvas)), "places": places}
+
+
+def _leaf_box(overview: Overview) -> Box:
+    """In the frame. An overview's own box takes in the neighbours too."""
+    left, top, cols, rows = cv2.boundingRect(foreground_of(overview.mask))
+    if not rows:
+        return overview.box
+    step = overview.box[3] / overview.mask.shape[1]
+    return overview.box[0] + top * step, overview.box[1] + left * step, rows * step, cols * step

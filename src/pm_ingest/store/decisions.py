@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from pm_ingest.errors import BadFile, IngestError
 from pm_ingest.formats.cells import cell_text
-from pm_ingest.formats.numbers import NumberReader, looks_numeric
+from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
 from pm_ingest.formats.tables import read_tables
 from pm_ingest.store.versions import Version
 from pm_ingest.store.writing import replacing, sync_file
@@ -24,9 +24,10 @@ _OTHER_HEADINGS = {
     "severity pct": "severity",
     "accept": "accepted",
 }
-_YES = {"yes", "y", "x", "1", "true", "exclude", "excluded", "accepted", "ok", "✓", "✔", "√"}
-_YES |= {"ja", "wahr", "oui", "vrai", "si", "sí", "是"}
-_NO = {"", "no", "n", "0", "false", "-", "keep", "nein", "falsch", "non", "faux", "否"}
+YES_MARKS = {"yes", "y", "true", "t", "1", "x", "exclude", "excluded", "drop", "✓", "✔", "√"}
+YES_MARKS |= {"是", "排除", "剔除", "ja", "wahr", "oui", "vrai", "si", "sí", "verdadero"}
+NO_MARKS = {"no", "n", "false", "f", "0", "keep", "include", "included", "ok", "none"}
+NO_MARKS |= {"否", "不", "保留", "nein", "falsch", "non", "faux", "falso"}
 # A spreadsheet calculates such text, unless an apostrophe comes first.
 _LIKE_A_FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -159,9 +160,10 @@ def _decisions(sheet: _Sheet) -> dict[str, Decision]:
 
 
 def _is_marked(cell: str, place: str) -> bool:
-    if cell.casefold() not in _YES | _NO:
+    mark = cell.casefold()
+    if not (is_missing(mark) or mark in YES_MARKS or mark in NO_MARKS):
         raise BadFile(f"{place}: {cell!r} is neither yes nor no; write yes, or leave it empty")
-    return cell.casefold() in _YES
+    return mark in YES_MARKS
 
 
 def _put(sheet: _Sheet, capture_id: str, decision: Decision, listed_as: str) -> None:

@@ -31,13 +31,14 @@ function offerChoices() {
   offer(filters.elements.flag, flags.length ? [["any flag", "*"], ...flags] : []);
 }
 
-function takeRemarks({ doubts, estimates }) {
+function takeRemarks({ doubts, days, estimates }) {
   doubts.forEach(([id, doubt], doubtRank) => {
     Object.assign(captureNamed.get(id) ?? {}, { doubt, doubtRank }).flags?.push(DOUBTFUL);
   });
+  for (const [id, day] of days) Object.assign(captureNamed.get(id) ?? {}, { day });
   for (const [id, estimate] of estimates) Object.assign(captureNamed.get(id) ?? {}, { estimate });
   offerChoices();
-  if (viewer.open) redrawCards();
+  if (gallery.children.length) redrawCards();
   else applyFilters();
 }
 

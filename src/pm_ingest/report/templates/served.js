@@ -39,6 +39,8 @@ Object.assign(backend, {
   async start() {
     showAbsent();
     if (data.trouble) say(data.trouble, true);
+    // The server reads its tables for this, so that the first capture to be clicked opens at once.
+    await backend.details(captures[0]).catch(() => {});
     for (const place of document.querySelectorAll("[data-part]")) {
       place.outerHTML = await askHtml(place.dataset.part);
       noticeParts();
