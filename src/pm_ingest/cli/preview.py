@@ -19,7 +19,8 @@ _NOT_FOR_PICTURES = ("out", "dry_run", "as_json")
 
 def leaves_preview(arguments: Sequence[str]) -> click.Command | None:
     """The command for what follows `preview`, or None if that is meant for an instrument's own."""
-    cuts = any(word.partition("=")[0] in ("--leaves", "--layout") for word in arguments)
+    # An instrument may have a `--layout` of its own, which names no Labelme file.
+    cuts = any(word.startswith("--leaves") or word.lower().endswith(".json") for word in arguments)
     first, second = (*arguments, "", "")[:2]
     # In `preview polar --out x`, a folder has the instrument's name.
     has_source = second in ("-h", "--help") or (second and not second.startswith("-"))

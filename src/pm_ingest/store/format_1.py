@@ -29,7 +29,14 @@ _KINDS: dict[str, dict[str, Any]] = {
 }
 
 
-def channel_details(manifest: dict[str, Any]) -> list[Channel]:
+def upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The keys of a manifest, as format 2 has them."""
+    # There were no trays, so a `layout` was the polarization sensor's.
+    recipe = {"angles" if key == "layout" else key: v for key, v in manifest["recipe"].items()}
+    return manifest | {"recipe": recipe, "channel_details": _channel_details(manifest)}
+
+
+def _channel_details(manifest: dict[str, Any]) -> list[Channel]:
     """Format 1 stored names and units alone, and knew only these four instruments."""
     is_masked = manifest["instrument"] == "fluorcam"
     return [

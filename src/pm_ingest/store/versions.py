@@ -162,7 +162,7 @@ def parse_manifest(data: bytes, path: str) -> Manifest:
                 f"which reads up to {FORMAT_VERSION}. Upgrade pm-ingest"
             )
         if keys["format_version"] == 1:
-            keys["channel_details"] = format_1.channel_details(keys)
+            keys = format_1.upgraded(keys)
         return Manifest.model_validate(keys)
     except (ValueError, KeyError, TypeError):
         raise DatasetError(f"{path}: missing or damaged; restore it from a backup") from None

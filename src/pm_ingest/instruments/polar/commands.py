@@ -22,7 +22,8 @@ _SOME_REJECTED = 3
 def _options(model: type[BaseModel], *, without: str) -> list[click.Option]:
     """The command's own options, then those that it shares with `polar`."""
     fields = [item for item in model.model_fields.items() if item[0] != without]
-    return options_of(sorted(fields, key=lambda item: item[0] not in model.__annotations__))
+    options = options_of(sorted(fields, key=lambda item: item[0] not in model.__annotations__))
+    return [*options, click.Option(["--layout"], metavar="A,B,C,D", help="The same as --angles")]
 
 
 @click.command(params=[*_options(CalibrateSettings, without="mosaics")])

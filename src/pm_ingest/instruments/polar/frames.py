@@ -132,7 +132,7 @@ class FrameReader:
         peak = int(pixels.max())
         bits = _bits(pixels, peak, declared, must_fit=is_raw or "pixel_format" in self.options)
         offset, mirror = (facts.get("offset_y", 0), facts.get("offset_x", 0)), facts.get("mirror")
-        block = tuple(map(int, (self.settings.layout or self.profile.layout).split(",")))
+        block = tuple(map(int, (self.settings.angles or self.profile.layout).split(",")))
         if pixels.ndim == 3 and mirror in ("left-right", "up-down"):
             pixels = pixels[[0, 3, 2, 1]]  # in a mirror, 45 degrees is 135
         return Frame(
@@ -140,7 +140,7 @@ class FrameReader:
             peak,
             bits,
             saturation_level(bits[-1], self.profile.saturation),
-            block if self.settings.layout else block_after(block, offset, mirror or "none"),
+            block if self.settings.angles else block_after(block, offset, mirror or "none"),
             mirror or "none",
             offset if facts.keys() & {"offset_x", "offset_y"} else None,
         )

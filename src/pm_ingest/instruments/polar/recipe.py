@@ -53,7 +53,9 @@ def _layout(value: Any) -> str:
     if sorted(angles) != ["0", "135", "45", "90"]:
         raise ValueError("give 0, 45, 90 and 135 in the order of a 2 x 2 block: 90,45,135,0")
     if abs(int(angles[0]) - int(angles[3])) != 90:
-        raise ValueError("crossed polarizers must lie on the block's diagonals, as in 90,45,135,0")
+        raise ValueError(
+            "crossed polarizers must lie on the diagonals, as in the layout 90,45,135,0"
+        )
     return ",".join(angles)
 
 
@@ -78,8 +80,8 @@ class FrameSettings(BaseModel):
     offset_x: Offset | None = option(None, "N", "Sensor columns cropped away at the left")
     offset_y: Offset | None = option(None, "N", "Sensor rows cropped away at the top")
     mirror: Mirror | None = option(None, None, "How the frames were mirrored. `both`: a half turn")
-    layout: BlockLayout | None = option(
-        None, "A,B,C,D", "Angles of the frame's top left 2 x 2 pixels, whatever offsets and mirror"
+    angles: BlockLayout | None = option(
+        None, "A,B,C,D", "The layout of the top left 2 x 2 pixels, whatever offsets and mirror"
     )
     mosaics: bool = option(
         False, None, "Every file is a whole mosaic, whatever its name or its pixels suggest"
@@ -87,6 +89,14 @@ class FrameSettings(BaseModel):
     profile: Annotated[Path | None, RUN] = option(
         None, "FILE", "TOML file with another camera's size, layout or usual format"
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tell_layouts_apart(cls, keys: Any) -> Any:
+        """A `layout` of numbers is the sensor's. Any other is the file that draws a tray."""
+        if isinstance(keys, dict) and re.fullmatch(r"[\d\s,/\[\]()]+", str(keys.get("layout"))):
+            return {key: keys[key] for key in keys if key != "layout"} | {"angles": keys["layout"]}
+        return keys
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
