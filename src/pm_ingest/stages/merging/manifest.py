@@ -37,6 +37,7 @@ def merged_manifest(parts: Parts, root: Path, summary: Summary, same_leaves: boo
             "pixel_settings": checksum_of_values([m.pixel_settings for m in manifests]),
             "notices": summary.notices,
             "fold_names": [],
+            "choices": {k: v for k, v in manifests[0].choices.items() if k != "trays"},
             "table_checksums": {},
             "libraries": {
                 name: ", ".join(

@@ -19,6 +19,9 @@ def user_columns(parts: Parts) -> dict[str, tuple[type, list[Any]]]:
             of_part = [f"{name}/{inner}" for inner in columns.pop("dataset")]
         else:
             of_part = [name] * count
+        if version.manifest.recipe.get("leaves") or version.manifest.recipe.get("layout"):
+            for key in columns.keys() & {"frame_id", "tray"}:  # `tray1` of two years is two trays
+                columns[key] = [cell and f"{name}/{cell}" for cell in columns[key]]
         taken = ("dataset", *CaptureRow._fields)
         columns = {f"user_{key}" if key in taken else key: cells for key, cells in columns.items()}
         tables.append((columns | {"dataset": of_part}, count))
