@@ -304,3 +304,16 @@ def test_any_file_of_any_instrument_can_be_copied_again(empty_lab, instrument, w
         assert (summary.status, summary.rejected) == ("up_to_date", []), path
         path.write_bytes(whole)
         assert lab.run_settled().status == "up_to_date"
+
+
+def test_a_scheduled_run_reads_only_the_frames_that_are_new_or_changed(lab, monkeypatch):
+    read, read_bytes = [], Path.read_bytes
+    lab.add_leaf("heading/new")
+    os.utime(lab.source / f"{LEAF}_Fo.tif", (1e9, 1e9))
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    summary = lab.run_settled()
+    assert {path.stem.partition("_")[0] for path in read if path.suffix == ".tif"} == {
+        "new",
+        "S1P1L1",
+    }
+    assert (summary.captures, summary.fingerprint) == (7, lab.one_shot_fingerprint())

@@ -137,7 +137,9 @@ def open_photo(data: bytes) -> Photo:
         else open_picture(data, _MAX_OTHER_PIXELS) as picture,
     ):
         check_pixels(picture.height, picture.width)
-        exif = picture.getexif()
+        # To look for EXIF after a PNG's pixels, Pillow would decode them.
+        is_bare_png = data.startswith(PNG_START) and b"eXIf" not in data
+        exif = Image.Image.getexif(picture) if is_bare_png else picture.getexif()
         orientation = exif.get(ExifTags.Base.Orientation)
         # Pillow turns a TIFF upright as it reads it.
         is_turned = orientation in range(2, 9) and picture.format != "TIFF"

@@ -4,8 +4,10 @@ import errno
 import os
 import posixpath
 import re
+import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from fnmatch import translate
 from functools import cache
@@ -21,6 +23,7 @@ from pm_ingest.store.versions import DATASET_ENTRIES, LOCK, is_output_folder
 
 Decoded = TypeVar("Decoded")
 
+_FILES_TIMED, _SLOW_ANSWER_SECONDS, _QUESTIONS_AT_ONCE = 8, 0.0003, 16
 _LITTER_NAMES = {"thumbs.db", "desktop.ini"}
 _LITTER_FOLDERS = {"__macosx", "@eadir", "x-anylabeling-exif-backup"}
 _SYSTEM_FOLDERS = {"$recycle.bin", "system volume information", "lost+found", ".snapshot"}
@@ -56,6 +59,8 @@ class SourceTree:
     set_aside: list[FileRow] = field(default_factory=list)
     single_file: bool = False
     exclude: tuple[str, ...] = ()
+    checksums: dict[str, str] = field(default_factory=dict)
+    """By path, where an earlier run's may be trusted."""
 
     def read(self, path: str) -> SourceFile:
         listed = self.files[path]
@@ -68,7 +73,9 @@ class SourceTree:
 
     def only(self, paths: Iterable[str]) -> "SourceTree":
         """The part of the listing that one batch of captures needs."""
-        return SourceTree(self.root, {path: self.files[path] for path in paths})
+        files = {path: self.files[path] for path in paths}
+        known = {path: self.checksums[path] for path in files if path in self.checksums}
+        return SourceTree(self.root, files, checksums=known)
 
     def add_companions(self, belongs: Callable[[str], bool]) -> None:
         """Where SOURCE is one file, also list the files beside it whose names `belongs` takes."""
@@ -109,7 +116,7 @@ def scan_source(source: Path, exclude: Iterable[str] = (), out: Path | None = No
     if source.is_file():
         files = {_clean(source.name): _listed(str(source))}
         return SourceTree(source.parent, files, single_file=True, exclude=globs)
-    tree = SourceTree(source, exclude=globs)
+    tree, locations = SourceTree(source, exclude=globs), {}
     for path, entry in sorted(_walk(str(source), "", out), key=lambda found: found[0]):
         if _is_litter(path):
             tree.set_aside.append(FileRow(path, status="ignored", reason="system or backup file"))
@@ -118,10 +125,11 @@ def scan_source(source: Path, exclude: Iterable[str] = (), out: Path | None = No
         elif not entry.is_file():
             reason = "a link to a folder or to nothing, or not a plain file"
             tree.set_aside.append(FileRow(path, status="ignored", reason=reason))
-        elif path in tree.files:
+        elif path in locations:
             raise IngestError(f"{path}: two files have this name in Unicode; rename one")
         else:
-            tree.files[path] = _listed(entry.path)
+            locations[path] = entry.path
+    tree.files = dict(zip(locations, _all_listed(list(locations.values())), strict=True))
     return tree
 
 
@@ -150,6 +158,19 @@ def _walk(folder: str, prefix: str, out: Path | None) -> Iterator[tuple[str, os.
             yield path, entry
         elif entry.name.casefold() not in _SYSTEM_FOLDERS:
             yield from _walk(entry.path, path + "/", out)
+
+
+def _all_listed(locations: list[str]) -> list[Listed]:
+    """On a share each answer takes milliseconds, so many are awaited at once.
+
+    On a local disk, threads would only wait for one another.
+    """
+    start = time.perf_counter()
+    listed = list(map(_listed, locations[:_FILES_TIMED]))
+    if time.perf_counter() - start < _FILES_TIMED * _SLOW_ANSWER_SECONDS:
+        return listed + list(map(_listed, locations[_FILES_TIMED:]))
+    with ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
+        return listed + list(pool.map(_listed, locations[_FILES_TIMED:]))
 
 
 def _listed(location: str) -> Listed:

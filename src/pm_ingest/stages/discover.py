@@ -29,6 +29,7 @@ from pm_ingest.stages.cutting import attach_numbered_masks, finder_of, numbered_
 from pm_ingest.stages.earlier_options import choices_in_force, left_out_options, notice_of
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.mask_choice import masking_of, segmenter_of
+from pm_ingest.stages.known_files import recall_checksums
 from pm_ingest.stages.process import Processed
 from pm_ingest.stages.settling import (
     RestlessSource,
@@ -91,6 +92,7 @@ def discover(recipe: Recipe) -> Survey:
     recipe = recipe.model_copy(update=inherited)
     recipe = with_corrections_in_force(recipe, previous)
     source = scan_inputs(recipe)
+    recall_checksums(recipe, source)
     if waiting := unsettled_files(recipe, source):
         require_something_settled(source, waiting)
     sheet = read_sheet(recipe.sheet, recipe) if recipe.sheet else None

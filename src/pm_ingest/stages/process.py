@@ -57,17 +57,24 @@ def process_captures(
 def process_capture(job: Job, source: SourceTree, plan: CapturePlan) -> Processed:
     result = Processed(plan.capture_id)
     try:
-        files = {role: source.read(path) for role, path in plan.files.items()}
-        result.checksums = {file.path: file.checksum for file in files.values()}
-        by_role = {role: file.checksum for role, file in files.items()}
-        key = checksum_of_values(job.pixel_settings, plan.settings, by_role)
-        result.finished = recall(job, key) or (_cut if job.finder else _whole)(
-            job, key, plan, files
-        )
+        paths = plan.files.values()
+        if all(path in source.checksums for path in paths):
+            result.checksums = {path: source.checksums[path] for path in paths}
+            result.finished = recall(job, _key_of(job, plan, result.checksums))
+        if not result.finished:
+            files = {role: source.read(path) for role, path in plan.files.items()}
+            result.checksums = {file.path: file.checksum for file in files.values()}
+            key, finish = _key_of(job, plan, result.checksums), _cut if job.finder else _whole
+            result.finished = recall(job, key) or finish(job, key, plan, files)
     except BadFile as error:
         # A new exception, since the traceback of this one holds the capture's pixels.
         result.rejection = type(error)(error.reason, error.path, error.details)
     return result
+
+
+def _key_of(job: Job, plan: CapturePlan, checksums: dict[str, str]) -> str:
+    by_role = {role: checksums[path] for role, path in plan.files.items()}
+    return checksum_of_values(job.pixel_settings, plan.settings, by_role)
 
 
 def _whole(job: Job, key: str, plan: CapturePlan, files: dict[str, SourceFile]) -> CachedWork:

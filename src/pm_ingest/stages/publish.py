@@ -8,6 +8,7 @@ from pm_ingest.config.options import Affects
 from pm_ingest.imaging.statistics import mean_and_deviation
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
+from pm_ingest.stages.known_files import remember_checksums
 from pm_ingest.stages.provenance import checksum_of_pixels, libraries_of, relative_path, time_now
 from pm_ingest.stages.rows import measurement_rows, tile_rows, user_columns
 from pm_ingest.stages.safeguards import changed_settings, reason_to_refuse
@@ -24,6 +25,7 @@ def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, Cach
     """Publish, or raise `Refused`. The caller holds the dataset's lock."""
     if survey.waiting and not assignment.captures:
         raise StillWaiting
+    remember_checksums(survey.job.recipe, survey.source, assignment.files)
     columns = user_columns(survey, assignment.captures)
     fold_names = _refold(survey, assignment, columns)
     notices = changed_settings(survey) + survey.notices + assignment.notices

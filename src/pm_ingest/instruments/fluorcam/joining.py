@@ -56,7 +56,7 @@ def join_tables(
 
     Frames that are to be cut take no values `by_name`, since an area is only one of their leaves.
     """
-    frames = _Frames(plans if by_name else [])
+    frames = _Frames(plans if by_name and tables else [])
     claims: dict[str, list[tuple[TableFile, Area]]] = defaultdict(list)
     alone, unsure = [], []
     for table in tables:

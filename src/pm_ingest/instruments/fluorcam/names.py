@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 
 from pm_ingest.instruments.fluorcam.recipe import FluorcamProfile
 
@@ -9,6 +10,7 @@ _STEP = re.compile(r"(.+?)(lss\d*|l\d+|d\d+)")
 _SEPARATORS = re.compile(r"[\s_\-/()\[\].]")
 
 
+@lru_cache(maxsize=4096)
 def spelling_key(name: str) -> str:
     return _SEPARATORS.sub("", name.casefold())
 
