@@ -71,7 +71,8 @@ class Drawing:
         shown = [short(name) for name in names[::every]]
         self.width = max(self.width, least_width, 0.28 * len(shown))
         self.axes.set_xlim(-0.5, len(names) - 0.5)
-        longest, slant = max(map(text_width, shown)), {}
+        longest = max(map(text_width, shown))
+        slant: dict[str, Any] = {}
         if longest > 0.95 * self.width / len(shown):
             slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
             self.bottom += 0.85 * longest * math.sin(math.radians(35))
@@ -108,7 +109,7 @@ def drawing(title: str, x_title: str, y_title: str) -> Iterator[Drawing]:
     import matplotlib as mpl
 
     # The user's own matplotlibrc may ask for LaTeX or other sizes. The salt keeps ids apart.
-    style = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+    style: Any = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     style |= _STYLE | {"svg.hashsalt": title + x_title + y_title}
     with _ONE_AT_A_TIME, mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer's fonts draw the text

@@ -94,8 +94,6 @@ class Desk:
     def write_prelabel(self, page: Page, name: str) -> str:
         from pm_ingest.stages.prelabels import write_prelabel
 
-        require_own_source(page.version)
-        position_of(page, name)
         path = write_prelabel(page.version, name, corrections_folder(page.version))
         return f"Open {path} in Labelme, correct it and save it. Then publish the next version."
 
