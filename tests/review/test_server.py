@@ -71,6 +71,16 @@ def test_a_decision_joins_what_the_file_holds_and_outlasts_a_rename(dataset, rev
     assert read_decisions(folder) == {"leaf01": Decision(False, "9", 7.5, False, content)}
 
 
+def test_decisions_go_with_their_pictures_when_names_are_exchanged(dataset, review):
+    content, folder = captures(dataset).content, dataset / "corrections"
+    folder.mkdir()
+    rows = f"leaf00,1,{content['leaf01']}\nleaf01,3,{content['leaf00']}\nleaf02,5,retaken\n"
+    (folder / "decisions.csv").write_text(f"capture,label,content\n{rows}")
+    ask(f"{review(dataset).address}decision", {"accepted": True}, capture="leaf02")
+    labels = {name: decision.label for name, decision in read_decisions(folder).items()}
+    assert labels == {"leaf01": "1", "leaf00": "3", "leaf02": None}
+
+
 def test_a_faulty_file_is_named_on_the_page_and_left_alone(dataset, review):
     (dataset / "corrections").mkdir()
     (dataset / "corrections/decisions.csv").write_text("capture,severity\nleaf00,lots\n")

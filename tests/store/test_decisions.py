@@ -58,7 +58,7 @@ def test_text_stays_text(tmp_path, text):
 
 def test_own_columns_rows_and_separator_outlast_a_rename_and_an_undo(tmp_path):
     (tmp_path / "decisions.csv").write_text("note;capture;label\ntorn;old;3\n-2,5;;\n")
-    record_decision(tmp_path, "new", Decision(severity=2.5, content="c1"), listed_as="old")
+    record_decision(tmp_path, "new", Decision(severity=2.5, content="c1"), renamed={"old": "new"})
     record_decision(tmp_path, "other", Decision(accepted=True))
     assert cells(tmp_path, ";")[1] == ["torn", "new", "", "", "2,5", "", "c1"]
     for capture in ("new", "other"):

@@ -14,6 +14,8 @@ FLAG_MEANINGS = {
     "Check the outline, and draw the leaf in Labelme if it is wrong.",
     "degenerate_shape": "A shape has the wrong number of points, and was not drawn. "
     "Draw it again in Labelme, or delete it.",
+    "doubtful_match": "Its leaves could not surely be matched to the tray's other days. "
+    "Compare the days, and if leaves are mixed up, number them in a mask of the frame.",
     "empty_annotation": "The annotation marks nothing. Draw the leaf, or exclude the capture.",
     "nearly_closed_linestrip": "An outline was drawn as a line, so its inside is not marked. "
     "Draw it again in Labelme, as a polygon.",

@@ -2,7 +2,7 @@
 
 import threading
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -69,8 +69,8 @@ class Desk:
         page = self._shown[0]
         extra: dict[str, Any] = {"version": page.version.number}
         try:
-            found = _decisions_of(page).items()
-            extra["decisions"] = [(name, _for_the_page(each)) for name, (_, each) in found]
+            found, _ = _decisions_of(page)
+            extra["decisions"] = [(name, _for_the_page(each)) for name, each in found.items()]
         except IngestError as error:
             extra["trouble"] = str(error)
         is_large = len(page.contents.captures) > _MOST_CAPTURES_AT_ONCE
@@ -80,15 +80,16 @@ class Desk:
         version = page.version
         require_own_source(version)
         with self._deciding:
-            listed_as, before = _decisions_of(page).get(name, (None, Decision()))
+            found, renamed = _decisions_of(page)
+            before = found.get(name, Decision())
             decision = before._replace(**changes.model_dump(exclude_unset=True))
             if decision.label:
                 decision = decision._replace(label=unicodedata.normalize("NFC", decision.label))
-            if not listed_as or name in page.contents.positions:
+            if name not in found or name in page.contents.positions:
                 capture = page.contents.captures[position_of(page, name)]
                 decision = decision._replace(content=capture.content)
             folder, encoding = corrections_folder(version), version.manifest.recipe.get("encoding")
-            record_decision(folder, name, decision, listed_as=listed_as, encoding=encoding)
+            record_decision(folder, name, decision, renamed=renamed, encoding=encoding)
         return _for_the_page(decision)
 
     def write_prelabel(self, page: Page, name: str) -> str:
@@ -123,18 +124,27 @@ def position_of(page: Page, name: str) -> int:
     return page.contents.positions[name]
 
 
-def _decisions_of(page: Page) -> dict[str, tuple[str, Decision]]:
-    """By each capture's id in this version, with the id under which the file lists it."""
+def _decisions_of(page: Page) -> tuple[dict[str, Decision], dict[str, str]]:
+    """By each capture's id in this version; and that id, where the file has an earlier one.
+
+    As in an ingest, a decision goes with its picture, and not to another that took its name.
+    """
     version, contents = page.version, page.contents
     listed = read_decisions(corrections_folder(version), version.manifest.recipe.get("encoding"))
-    found = {name: (name, decision) for name, decision in listed.items()}
-    gone = {each.content: name for name, each in listed.items() if name not in contents.positions}
-    heirs = [capture for capture in contents.captures if capture.content in gone] if gone else []
-    counts = Counter(capture.content for capture in heirs)
-    for capture in heirs:
-        if counts[capture.content] == 1 and capture.capture_id not in listed:
-            found[capture.capture_id] = found.pop(gone[capture.content])
-    return found
+    holders = defaultdict(list)
+    for capture in contents.captures if listed else ():
+        holders[capture.content].append(capture.capture_id)
+    found, renamed = {}, {}
+    for name, decision in listed.items():
+        own = holders.get(decision.content or "", [])
+        has_pixels = (
+            name in contents.positions and contents.captures[contents.positions[name]].height_px
+        )
+        if len(own) == 1 and own != [name]:
+            found[own[0]], renamed[name] = decision, own[0]
+        elif name in own or not (decision.content and has_pixels):
+            found.setdefault(name, decision)
+    return found, renamed
 
 
 def _for_the_page(decision: Decision) -> dict[str, Any]:

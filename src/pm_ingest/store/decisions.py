@@ -5,6 +5,7 @@ import csv
 import os
 import re
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,18 +79,22 @@ def record_decision(
     capture_id: str,
     decision: Decision,
     *,
-    listed_as: str | None = None,
+    renamed: Mapping[str, str] | None = None,
     encoding: str | None = None,
 ) -> None:
     """Replace one capture's decision, whole or not at all. An empty one takes it back.
 
-    `listed_as` is the id under which the file has the capture, if it was renamed since.
+    `renamed` holds the present ids of captures that the file lists under earlier ones.
     """
     path = folder / DECISIONS
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".decisions.lock"):
         sheet, _ = _load(path, encoding)
-        _put(sheet, capture_id, decision, listed_as or capture_id)
+        for row in sheet.rows[sheet.header + 1 :]:
+            if present := (renamed or {}).get(sheet.cell(row, "capture")):
+                row[sheet.columns["capture"]] = present
+        _put(sheet, capture_id, decision)
+        _decisions(sheet)  # what could not be read back is not written
         try:
             _save(sheet, path)
         except PermissionError:
@@ -166,14 +171,14 @@ def _is_marked(cell: str, place: str) -> bool:
     return mark in YES_MARKS
 
 
-def _put(sheet: _Sheet, capture_id: str, decision: Decision, listed_as: str) -> None:
+def _put(sheet: _Sheet, capture_id: str, decision: Decision) -> None:
     header, body = sheet.rows[sheet.header], sheet.rows[sheet.header + 1 :]
     header += [""] * (max(map(len, sheet.rows)) - len(header))
     for name in _COLUMNS:
         if name not in sheet.columns:
             sheet.columns[name] = len(header)
             header.append(name)
-    its_rows = [row for row in body if sheet.cell(row, "capture") in (capture_id, listed_as)]
+    its_rows = [row for row in body if sheet.cell(row, "capture") == capture_id]
     if not its_rows:
         its_rows.append([])
         sheet.rows.extend(its_rows)
