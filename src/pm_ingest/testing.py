@@ -1,5 +1,7 @@
 """What every instrument must do, as tests for pytest. A plugin runs them on its own simulator:
 
+from pm_ingest.store.overviews import read_overview
+from pm_ingest.stages.prelabels import write_prelabel
 from pm_ingest.testing import InstrumentContract
 
 class TestWalz(InstrumentContract):
@@ -7,6 +9,7 @@ class TestWalz(InstrumentContract):
 """
 
 import gc
+import json
 import shutil
 import tracemalloc
 from pathlib import Path
@@ -128,6 +131,35 @@ class InstrumentContract:
         firsts = {f"{row.capture_id}/1" for row in trial.version.rows(CaptureRow) if row.height_px}
         assert firsts <= {tile.capture_id for tile in version.rows(TileRow)}
         assert verify_version(version) == []
+
+    def test_each_capture_has_an_overview(self, trial: Trial) -> None:
+        for row in (row for row in trial.version.rows(CaptureRow) if row.height_px):
+            overview = read_overview(trial.version.root / (row.overview or ""))
+            assert overview
+            assert overview.frame_shape == (row.height_px, row.width_px)
+            assert overview.picture[overview.mask > 0].any()
+
+    @pytest.mark.parametrize("leaves", [None, "auto"])
+    def test_a_corrected_prelabel_replaces_the_mask(
+        self, trial: Trial, tmp_path: Path, leaves: str | None
+    ) -> None:
+        self.ingest(trial.source, tmp_path, leaves=leaves)
+        first = open_version(tmp_path)
+        name = first.rows(TileRow)[0].capture_id
+        path = write_prelabel(first, name, tmp_path / "corrections")
+        assert self.ingest(trial.source, tmp_path, leaves=leaves).status == "up_to_date"
+        drawing = json.loads(path.read_bytes())
+        leaf = drawing["shapes"][0]
+        drawing["shapes"] = [
+            leaf,
+            leaf | {"label": first.manifest.recipe.get("classes", ["lesion"])[-1]},
+        ]
+        path.write_text(json.dumps(drawing))
+        self.ingest(trial.source, tmp_path, leaves=leaves)
+        before, after = (version.rows(CaptureRow) for version in (first, open_version(tmp_path)))
+        (row,) = (row for row in after if row.capture_id == name)
+        assert (row.mask_origin, row.severity_pct) == ("annotated", 100)
+        assert [row.content for row in after] == [row.content for row in before]
 
     def test_a_rerun_reuses_everything(self, trial: Trial) -> None:
         again = self.ingest(trial.source, trial.version.root)

@@ -171,3 +171,21 @@ def test_a_scheduled_run_notices_a_correction(source, out):
         write_mask(out / "corrections/leaf01_mask.png", part_of_leaf(cols))
         states.append(watching.look_at_source(recipe).checksum)
     assert len(set(states)) == 3
+
+
+def test_a_correction_that_is_still_changing_waits(source, out, monkeypatch):
+    def run_at(seconds):
+        monkeypatch.setattr("pm_ingest.stages.settling.time.time", lambda: seconds)
+        ingest("fluorcam", source, out=out, settle=10)
+
+    kit.write_leaves(source, [1, 2])
+    write_mask(out / "corrections/leaf01_mask.png", part_of_leaf())
+    run_at(0)
+    run_at(20)
+    (out / "corrections/leaf01_mask.png").write_bytes(b"half a file")
+    run_at(40)
+    assert sizes(out)["leaf01"] == 960
+    write_mask(out / "corrections/leaf01_mask.png", part_of_leaf(10))
+    run_at(60)
+    run_at(80)
+    assert sizes(out)["leaf01"] == 240

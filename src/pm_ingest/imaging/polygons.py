@@ -1,23 +1,13 @@
-"""A mask's regions as outlines."""
+"""A mask's regions as polygons. `step` is the size of the pixels in which it was found."""
 
 import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
 
-_LARGEST_SPECK = 0.02  # of the largest leaf's area
-# How far a polygon may stray from its region's edge: pixels, and a share of the region's width.
-_LEAST_SLACK, _SLACK = 0.7, 0.01
+# How far a polygon may stray from its region's edge: pixels, and times the root of its width.
+_LEAST_SLACK, _SLACK = 0.7, 0.25
 _SMALLEST_HOLE = 4  # square pixels, more than the outline of a single one encloses
-
-
-def without_specks(mask: Array) -> Array:
-    """Class ids, less the islands that are far smaller than the largest leaf."""
-    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    areas = [cv2.contourArea(outline) for outline in outlines]
-    least = _LARGEST_SPECK * max(areas, default=0)
-    specks = [outline for outline, area in zip(outlines, areas, strict=True) if area < least]
-    return cv2.drawContours(mask.copy(), specks, -1, (0,), cv2.FILLED) if specks else mask
 
 
 def polygons_of(region: Array, step: float) -> tuple[list[Array], list[Array]]:
@@ -61,7 +51,7 @@ def _outer(region: Array) -> list[Array]:
 
 def _simplified(outline: Array, step: float) -> Array:
     width = 2 * cv2.contourArea(outline) / max(cv2.arcLength(outline, closed=True), 1)
-    slack = max(_LEAST_SLACK * step, _SLACK * width)
+    slack = max(_LEAST_SLACK * step, _SLACK * (width * step) ** 0.5)
     corners: Array = cv2.approxPolyDP(outline, slack, closed=True)[:, 0].astype(np.float64)
     if len(corners) < 3:  # a dot or a line: a sliver that is painted as the same pixels
         first, last = corners[0], corners[-1]

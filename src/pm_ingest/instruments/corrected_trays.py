@@ -19,6 +19,8 @@ from pm_ingest.instruments.tray import Tray, resized_labels
 PLACES = "places"
 """In a plan's settings: the published names of its leaves, in the order in which they are found."""
 
+_LEAST_SPARED = 0.5  # of a leaf, where its neighbour is drawn again
+
 
 def masked_tray(
     masking: Masking,
@@ -53,7 +55,8 @@ def _placed(
     place = role.partition("/")[2]
     named = names.index(place) + 1 if place in names else 0
     if drawn.corner or drawn.mask.shape == scene.shape:
-        whole, (top, left) = np.zeros(scene.shape, np.uint8), drawn.corner or (0, 0)
+        whole: Array = np.zeros(scene.shape, np.uint8)
+        top, left = drawn.corner or (0, 0)
         if whole[top : top + rows, left : left + cols].shape != (rows, cols):
             raise BadFile("reaches beyond its frame; export its pre-label again", path)
         whole[top : top + rows, left : left + cols] = drawn.mask
@@ -79,7 +82,7 @@ def _with_leaves_redrawn(
 ) -> Tray:
     """Each leaf is cut from a reading of the frame that suits it, so the others stay the same."""
     labels, mask = found.leaves.labels.copy(), found.frame.placed.mask.copy()
-    flags = {}
+    flags: dict[int, Sequence[str]] = {}
     for number, drawn in redrawn.items():
         was_own = found.leaves.labels == number
         whole = masking.on_leaf(drawn, was_own) if drawn.lacks_leaf else None
@@ -87,15 +90,7 @@ def _with_leaves_redrawn(
         mask[labels == number], labels[labels == number] = BACKGROUND, 0
         np.copyto(mask, own, where=own > 0)
         labels[foreground_of(own) > 0] = number
-    if len(
-        lost := np.flatnonzero(
-            np.bincount(labels.ravel(), minlength=len(found.leaves.places) + 1)[1:] == 0
-        )
-    ):
-        raise BadFile(
-            f"a correction covers all of leaf {found.leaves.places[lost[0]]}. To join or part "
-            "leaves, number them in <frame>_mask.png"
-        )
+    _require_others_spared(found.leaves, labels, redrawn)
     leaves, mask = Leaves(labels, found.leaves.places), resized_labels(mask, scene.shape)
 
     def read_under(whole: GivenMask) -> Tray:
@@ -113,6 +108,19 @@ def _with_leaves_redrawn(
         tray = read_under(masking.as_given(mask))
         cut_from |= dict.fromkeys(redrawn.keys() - outlined, tray)
     return replace(tray, cut_from=cut_from, as_found=found)
+
+
+def _require_others_spared(found: Leaves, labels: Array, redrawn: Mapping[int, Drawn]) -> None:
+    before, after = (
+        np.bincount(each.ravel(), minlength=len(found.places) + 1)
+        for each in (found.labels, labels)
+    )
+    for number, place in enumerate(found.places, start=1):
+        if after[number] <= (0 if number in redrawn else _LEAST_SPARED * before[number]):
+            raise BadFile(
+                f"another leaf's correction covers much of leaf {place}. Draw one leaf in each "
+                "file or, to join or part leaves, number them in <frame>_mask.png"
+            )
 
 
 def _outline_of(mask: Array) -> Array:

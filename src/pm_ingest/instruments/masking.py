@@ -9,7 +9,6 @@ import numpy as np
 
 from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.imaging.arrays import IGNORE, LEAF, Array
-from pm_ingest.imaging.polygons import without_specks
 from pm_ingest.instruments.capture import Capture, Layout
 from pm_ingest.instruments.drawn_masks import (
     DRAWING,
@@ -122,6 +121,6 @@ class Masking:
         if self.model is None:
             return None
         mask, doubts = self.model.segment(scene.image())
-        mask = resized_labels(without_specks(mask), scene.shape)
+        mask = resized_labels(mask, scene.shape)
         severity = severity_in(mask, self.layout) if self.model_finds_lesions else None
         return GivenMask(mask, "predicted", severity, doubts=resized_labels(doubts, scene.shape))

@@ -67,8 +67,9 @@ def _settings(recipe: Recipe, layout: Layout, model: "Segmenter | None") -> Anno
     label_map = {}
     if len(classes) == len(settings.classes) and classes != settings.classes:
         label_map = {settings.classes[-1]: classes[-1]}  # what was drawn before the model came
-    keys = {"classes": classes, "label_map": label_map | settings.label_map}
-    return AnnotationSettings.model_construct(None, draw_order=settings.draw_order, **keys)
+    return AnnotationSettings.model_construct(
+        classes=classes, label_map=label_map | settings.label_map, draw_order=settings.draw_order
+    )
 
 
 def _marks_lesions(

@@ -124,7 +124,7 @@ class PhotosAdapter(SceneAdapter):
         else:
             tissue = find_tissue(small)
         leaves = finder.in_tissue(tissue)
-        mask = (leaves.labels > 0).astype(np.uint8)
+        mask: Array = (leaves.labels > 0).astype(np.uint8)
         if self._estimates(given):  # the healthiest leaves are the standard for all
             lesions = self._lesions(small, resized_labels(mask, small.shape))
             mask = mask + (resized_labels(lesions, mask.shape) & mask)

@@ -37,7 +37,8 @@ def apply_decisions(captures: Captures) -> tuple[Captures, dict[str, Decision]]:
                 bound[name] = {"said": said, "contents": contents}
         for capture_id in meant:
             decided[capture_id] = _combined(decided.get(capture_id), decision)
-        if not meant and any(said) | (decision.severity is not None) and name not in index.left_out:
+        changes_nothing = decision._replace(accepted=False).is_empty
+        if not meant and not changes_nothing and name not in index.left_out:
             why = "is now another picture" if named else "names no single capture"
             unmatched.append(f"{name}: {why}{'' if named else did_you_mean(name, index.contents)}")
     if bound:

@@ -63,8 +63,8 @@ def attach_masks(
         message = "Corrections that match no capture, and are not used"
         found.notices.append(Notice(kind="unmatched_corrections", message=message, items=items))
     if matcher.untouched:
-        message = f"Pre-labels that are not used until they are changed, or ticked as {CHECKED}"
-        found.notices.append(Notice(kind="prelabels", message=message, items=matcher.untouched))
+        message = f"Pre-labels that are neither changed nor {CHECKED}, and so not used"
+        found.notices.append(Notice(kind="prelabels", message=f"{message}: {matcher.untouched}"))
 
 
 @dataclass
@@ -75,7 +75,7 @@ class _Matcher:
     bound: dict[str, Mapping[str, Any]]
     unmatched: dict[str, str] = field(default_factory=dict)
     outranked: dict[str, str] = field(default_factory=dict)
-    untouched: list[str] = field(default_factory=list)
+    untouched: int = 0
     prelabels: set[str] = field(default_factory=set)
 
     def attach(self, path: str) -> None:
@@ -90,7 +90,7 @@ class _Matcher:
                 with contextlib.suppress(BadFile):  # it rejects its capture when that is read
                     annotation = read_annotation(file.data, self.adapter.recipe.encoding)
                     if is_untouched(annotation):
-                        self.untouched.append(name)
+                        self.untouched += 1
                         if not is_beside:
                             del self.source.files[path]
                         return
