@@ -1,7 +1,5 @@
 """What every instrument must do, as tests for pytest. A plugin runs them on its own simulator:
 
-from pm_ingest.store.overviews import read_overview
-from pm_ingest.stages.prelabels import write_prelabel
 from pm_ingest.testing import InstrumentContract
 
 class TestWalz(InstrumentContract):
@@ -23,6 +21,8 @@ from pm_ingest.export import export_dataset
 from pm_ingest.imaging.arrays import BACKGROUND, IGNORE
 from pm_ingest.instruments.registry import simulate, simulated_options
 from pm_ingest.report import write_report
+from pm_ingest.stages.prelabels import write_prelabel
+from pm_ingest.store.overviews import read_overview
 from pm_ingest.store.records import CaptureRow, FileRow, ShardRow, TileRow
 from pm_ingest.store.verify import verify_version
 from pm_ingest.store.versions import Version, open_version
@@ -158,7 +158,9 @@ class InstrumentContract:
         self.ingest(trial.source, tmp_path, leaves=leaves)
         before, after = (version.rows(CaptureRow) for version in (first, open_version(tmp_path)))
         (row,) = (row for row in after if row.capture_id == name)
-        assert (row.mask_origin, row.severity_pct) == ("annotated", 100)
+        overview = read_overview(tmp_path / (row.overview or ""))
+        assert overview
+        assert (row.mask_origin, set(np.unique(overview.mask)) - {IGNORE}) == ("annotated", {0, 2})
         assert [row.content for row in after] == [row.content for row in before]
 
     def test_a_rerun_reuses_everything(self, trial: Trial) -> None:

@@ -7,6 +7,7 @@ from pm_ingest.imaging.arrays import Array
 
 # How far a polygon may stray from its region's edge: pixels, and times the root of its width.
 _LEAST_SLACK, _SLACK = 0.7, 0.25
+_MOST_AREA_LOST = 0.02  # or gained, since a ticked pre-label gives a severity
 _SMALLEST_HOLE = 4  # square pixels, more than the outline of a single one encloses
 
 
@@ -50,9 +51,15 @@ def _outer(region: Array) -> list[Array]:
 
 
 def _simplified(outline: Array, step: float) -> Array:
-    width = 2 * cv2.contourArea(outline) / max(cv2.arcLength(outline, closed=True), 1)
-    slack = max(_LEAST_SLACK * step, _SLACK * (width * step) ** 0.5)
-    corners: Array = cv2.approxPolyDP(outline, slack, closed=True)[:, 0].astype(np.float64)
+    area = cv2.contourArea(outline)
+    width = 2 * area / max(cv2.arcLength(outline, closed=True), 1)
+    least = _LEAST_SLACK * step
+    slack = max(least, _SLACK * (width * step) ** 0.5)
+    simple = cv2.approxPolyDP(outline, slack, closed=True)
+    while slack > least and abs(cv2.contourArea(simple) - area) > _MOST_AREA_LOST * area:
+        slack = max(least, slack / 2)
+        simple = cv2.approxPolyDP(outline, slack, closed=True)
+    corners: Array = simple[:, 0].astype(np.float64)
     if len(corners) < 3:  # a dot or a line: a sliver that is painted as the same pixels
         first, last = corners[0], corners[-1]
         corners = np.array([first, last + np.array([0.4, 0]), last + np.array([0, 0.4])])
