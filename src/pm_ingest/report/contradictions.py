@@ -162,11 +162,13 @@ def _against_measurements(
     for name, value in measured[best].items():
         if (own := labels[name]) not in medians:
             continue
-        distance = abs(value - medians[own]) / max(deviations[own], least_deviation)
+        deviation = max(deviations[own], least_deviation)
+        distance = abs(value - medians[own]) / deviation
         passed = [  # the labels whose median it has all but reached, seen from its own
             label
             for label, median in medians.items()
             if abs(value - median) < abs(value - medians[own]) / 2
+            and abs(median - medians[own]) > _LABELS_APART * deviation
         ]
         if distance > _FAR_OUT and passed:
             like = min(passed, key=lambda label: abs(value - medians[label]))
