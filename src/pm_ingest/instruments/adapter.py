@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.instruments.capture import Capture, CapturePlan, CaptureReading, Discovery
 from pm_ingest.instruments.drawn_masks import MASK, is_correction
@@ -24,8 +25,9 @@ class Adapter(ABC):
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.masking = Masking()
-        """The pipeline sets this once it has discovered the captures."""
+        drawing = recipe if isinstance(recipe, AnnotationSettings) else AnnotationSettings()
+        self.masking = Masking(drawing, encoding=recipe.encoding)
+        """The pipeline completes this once it has discovered the captures."""
 
     def outside_settings(self) -> dict[str, Any]:
         """The content, as JSON values, of the files that settings name, such as a profile."""

@@ -32,7 +32,7 @@ class Model(Protocol):
 class Masking:
     """The same for all captures of a run."""
 
-    settings: AnnotationSettings = field(default_factory=AnnotationSettings)
+    settings: AnnotationSettings
     layout: Layout = field(default_factory=lambda: Layout(()))
     encoding: str | None = None
     model: Model | None = None

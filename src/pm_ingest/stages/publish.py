@@ -89,7 +89,8 @@ def _fingerprint(
         survey.job.pixel_settings,
         recipe.settings(without=(Affects.RUN,)) | survey.job.choices,
         assignment.labels,
-        [capture.row for capture in assignment.captures],
+        # A shard's name is a result, which another version of a library may change.
+        [capture.row._replace(overview=None) for capture in assignment.captures],
         {name: values for name, (_, values) in columns.items()},
         # A waiting file that has a checksum stands in for the bytes that were used before.
         [
