@@ -289,3 +289,19 @@ def test_an_address_is_no_folder(source, tmp_path, monkeypatch, option):
     with pytest.raises(UsageError, match="is an address"):
         ingest("fluorcam", source, **{option: "s3://bucket/trial"})
     assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize(("folders", "is_offered"), [("03", True), (["day1", "day2"], False)])
+def test_no_hint_parts_a_leaf_from_its_other_days(source, out, folders, is_offered):
+    save_photos(source, [f"{folder}/{leaf}" for folder in folders for leaf in LEAVES[:4]])
+    assert (
+        "(?P<sample>.+)" in notice(ingest_photos(source, out), "same_name").message
+    ) == is_offered
+
+
+def test_tables_of_other_trays_do_not_join_the_frame_beside_them(source, out):
+    write_leaf(source / "plant")
+    for name in ("north", "south"):
+        write_table(source / f"{name}.TXT", [100, 200])
+    ingest("fluorcam", source, out=out, tile=32)
+    assert captures(out).group_id.nunique() == 5

@@ -76,7 +76,9 @@ def verify(dataset: str, every_version: bool, as_json: bool) -> None:
         result = {"ok": not problems, "versions": numbers, "problems": problems}
         click.echo(json.dumps(result | {"may_have_leaked": doubt.items if doubt else []}))
     else:
-        whole = f"Version {', '.join(map(str, numbers))} of {version.location} is whole"
+        whole = f"Version {numbers[0]} of {version.location} is whole"
+        if len(numbers) > 1:
+            whole = f"Each of the {len(numbers)} versions of {version.location} is whole"
         if doubt:
             echo_lines([f"{whole}, but leaves may have leaked.", f"{doubt.message}:"])
             echo_lines(f"  {item}" for item in doubt.items)

@@ -39,7 +39,7 @@ def write(job: ExportJob) -> None:
         if not own:
             estimated += len(guessed)
         known = [score for score in own or guessed if score is not None]
-        labels = {photo.label for photo in photos if photo.label_origin == "sheet"}
+        labels = {photo.label for photo in photos if photo.label_origin in ("sheet", "decision")}
         label = labels.pop() if len(labels) == 1 else None
         if known or label:
             severity = statistics.mean(known) if known else None

@@ -8,7 +8,7 @@ from pm_ingest.errors import some_of
 from pm_ingest.samples.groups import Member, sets_by
 from pm_ingest.samples.history import Place
 from pm_ingest.samples.names import leaf_names, names_of_places, uncopied
-from pm_ingest.samples.split_notices import ALL_DIFFERENT, MAY_HAVE_LEAKED, possible_leaks
+from pm_ingest.samples.split_notices import MAY_HAVE_LEAKED, how_to_part, possible_leaks
 from pm_ingest.store.records import CaptureRow, Notice, SplitRow
 from pm_ingest.store.versions import Version
 
@@ -27,15 +27,16 @@ def marked_copies(members: Sequence[Member]) -> list[list[int]]:
 
 def namesakes(members: Sequence[Member], group_ids: Sequence[str]) -> Notice:
     """Tell the user which names were taken for one leaf."""
-    ids = defaultdict(list)
+    by_name = defaultdict(list)
     for member, group_id in zip(members, group_ids, strict=True):
         if not member.is_named:
-            ids[member.leaf_name, group_id].append(member.capture_id)
+            by_name[member.leaf_name, group_id].append(member)
+    joined = [same for same in by_name.values() if len(same) > 1]
     message = (
         "Captures with like names share a group, so that one leaf cannot leak. "
-        f"If they are different leaves, add {ALL_DIFFERENT}"
+        f"If they are different leaves, {how_to_part(m for same in joined for m in same)}"
     )
-    items = [some_of(same) for same in ids.values() if len(same) > 1]
+    items = [some_of([member.capture_id for member in same]) for same in joined]
     return Notice(kind="same_name", message=message, items=list(dict.fromkeys(items)))
 
 

@@ -83,18 +83,24 @@ def _fill_folds(stratum: list[Group], folds: int, totals: Counter[int | None]) -
 def quota_notices(groups: Sequence[Group], shares: Sequence[float]) -> list[Notice]:
     """Report labels that a split lacks, and splits that have drifted from their share."""
     any_tiles = any(group.has_tiles for group in groups)
+    groups = [group for group in groups if group.has_tiles == any_tiles]
     splits_by_label = defaultdict(list)
-    for group in (group for group in groups if group.has_tiles == any_tiles):
+    for group in groups:
         for label in {member.label for member in group.members if member.label} or {""}:
             splits_by_label[label].append(group.place.split if group.place else None)
-    missing, drifted = [], []
-    for label, splits in sorted(splits_by_label.items()):
-        name, counts = f"label {label}" if label else "unlabelled", Counter(splits)
+    missing = [
+        f"{_name_of(label)}: no group in {split}, of {len(splits)} in all"
+        for label, splits in sorted(splits_by_label.items())
+        for split, share in zip(SPLITS, shares, strict=True)
+        if share and split not in splits
+    ]
+    drifted = []
+    for stratum in _strata(groups, sum(share > 0 for share in shares)):
+        counts = Counter(group.place.split for group in stratum if group.place)
         for split, share in zip(SPLITS, shares, strict=True):
-            quota = len(splits) * share / sum(shares)
-            if share and not counts[split]:
-                missing.append(f"{name}: no group in {split}, of {len(splits)} in all")
-            elif abs(counts[split] - quota) > _MOST_DRIFT:
+            quota = len(stratum) * share / sum(shares)
+            if counts[split] and abs(counts[split] - quota) > _MOST_DRIFT:
+                name = _name_of(stratum[0].label)
                 drifted.append(f"{name}: {split} has {counts[split]} groups; quota {quota:.1f}")
     lacking = "Labels missing from a split" if any(splits_by_label) else "Empty splits"
     drift = "Splits have drifted from their quotas; --resplit would start afresh"
@@ -102,3 +108,7 @@ def quota_notices(groups: Sequence[Group], shares: Sequence[float]) -> list[Noti
         Notice(kind="missing_labels", message=lacking, items=missing),
         Notice(kind="drift", message=drift, items=drifted),
     ]
+
+
+def _name_of(label: str | None) -> str:
+    return f"label {label}" if label else "unlabelled"

@@ -116,7 +116,7 @@ def split_members(
         split_notices.unassigned(groups, _awaited(rules)),
         split_notices.too_few_groups(ready, rules.shares, rules.group_by),
     ]
-    may_drift = bool(earlier or inherited) and not any(map(_filed_split, members))
+    may_drift = not any(map(_filed_split, members))
     notices += [n for n in quota_notices(ready, rules.shares) if may_drift or n.kind != "drift"]
     return Splits(
         members,

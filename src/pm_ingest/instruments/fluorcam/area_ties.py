@@ -31,11 +31,16 @@ def tie_to_trays(areas: Sequence[CapturePlan], frames: Sequence[CapturePlan]) ->
     frames_named, areas_named = defaultdict(list), defaultdict(list)
     for frame, name in zip(frame_ids, names, strict=False):
         frames_named[name].append(frame)
+    trays_in = defaultdict(set)
+    for table, tray in zip(by_table, trays, strict=True):
+        trays_in[posixpath.dirname(table)].add(tray)
     for (table, inside), tray, name in zip(
         by_table.items(), trays, names[len(frames) :], strict=True
     ):
         beside = in_folder[posixpath.dirname(table)]
-        own_frames = frames_named[name] or (beside if len(beside) == 1 else [])
+        # A folder of one frame and one table is one tray's, whatever the two are called.
+        is_a_pair = len(beside) == len(trays_in[posixpath.dirname(table)]) == 1
+        own_frames = frames_named[name] or (beside if is_a_pair else [])
         for plan in inside:
             # The nearest is enough: frames of one name share a group anyway.
             plan.shares_leaf_with = tuple(
