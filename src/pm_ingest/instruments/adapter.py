@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pm_ingest.config.annotations import AnnotationSettings
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.instruments.capture import Capture, CapturePlan, CaptureReading, Discovery
-from pm_ingest.instruments.drawn_masks import MASK, is_correction
+from pm_ingest.instruments.drawn_masks import is_correction
 from pm_ingest.instruments.masking import Masking
 from pm_ingest.instruments.scene import Scene, scene_of
 from pm_ingest.instruments.source import SourceFile, SourceTree
@@ -20,8 +20,6 @@ class Adapter(ABC):
     revision: ClassVar[int] = 1
     """Raise this when the same files would give other results, so that caches are not reused."""
     memory_per_capture: ClassVar[int] = 200 * 2**20
-    mask_role: ClassVar[str] = MASK
-    """The role of a person's mask picture among a capture's files."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe

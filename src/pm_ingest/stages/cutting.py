@@ -14,8 +14,7 @@ from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.trays.leaves import Leaves
 from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery
 from pm_ingest.instruments.corrected_trays import PLACES, masked_tray
-from pm_ingest.instruments.drawn_masks import MASK_ENDING
-from pm_ingest.instruments.drawn_masks import NUMBERED_MASK as NUMBERED_MASK
+from pm_ingest.instruments.drawn_masks import MASK_ENDING, NUMBERED_MASK
 from pm_ingest.instruments.leaf_finder import LeafFinder, read_layout, read_numbers
 from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of
 from pm_ingest.instruments.tray import SEARCH_SIDE, SEVERAL_LEAVES, Tray, step_for, tissue_of

@@ -16,10 +16,11 @@ from pm_ingest.imaging.covering import follow_leaf
 from pm_ingest.imaging.statistics import moments_of
 from pm_ingest.imaging.tiling import Tile, cover_repeats, lay_grid, padded
 from pm_ingest.instruments.capture import Capture, CapturePlan
+from pm_ingest.instruments.drawn_masks import NUMBERED_MASK
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.instruments.tray import tissue_of
 from pm_ingest.stages.cache import CachedWork, recall, remember
-from pm_ingest.stages.cutting import NUMBERED_MASK, describe_tray, read_tray, shows_several_leaves
+from pm_ingest.stages.cutting import describe_tray, read_tray, shows_several_leaves
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.overviews import overview_of
 from pm_ingest.stages.provenance import library_versions
