@@ -9,7 +9,7 @@ TESTS = Path(__file__).parent
 
 def test_every_file_that_holds_tests_is_collected():
     listing = subprocess.run(
-        [sys.executable, "-m", "pytest", "--collect-only", "-qq", "-m", ""],
+        [sys.executable, "-m", "pytest", "--collect-only", "-qq", "-m", "", "-W", "ignore"],
         cwd=TESTS.parent,
         capture_output=True,
         encoding="utf-8",

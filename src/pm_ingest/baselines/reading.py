@@ -11,7 +11,7 @@ from pm_ingest.store.versions import Version
 _FILES = "recipe-files"
 _ALSO_KEPT = ("scale", "encoding")
 # These name one trial's own data. Other files, such as a calibration, describe the instrument.
-_OF_THE_TRIAL = ("instrument", "source", "out", "sheet", "corrections")
+_OF_THE_TRIAL = ("instrument", "source", "out", "sheet", "corrections", "segmenter")
 
 
 def reading_of(version: Version) -> dict[str, Any]:

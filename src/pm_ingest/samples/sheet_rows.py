@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pm_ingest.config.sheets import SheetSettings
 from pm_ingest.errors import BadFile
 from pm_ingest.formats.cells import Cell, Formula, cell_at, cell_text, is_summary, require_value
+from pm_ingest.formats.marks import NO_MARKS, YES_MARKS
 from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
 from pm_ingest.samples.identity import Value
 from pm_ingest.samples.sheet_headings import Column
@@ -18,10 +19,6 @@ from pm_ingest.samples.sheet_roles import KEY_ROLES, NO_COLUMN, ROLES, Layout, w
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 _SPLITS |= {"训练集": "train", "验证集": "val", "测试集": "test"}
-_YES = {"yes", "y", "true", "t", "1", "x", "exclude", "excluded", "drop", "✓", "✔", "√"}
-_YES |= {"是", "排除", "剔除", "ja", "wahr", "oui", "vrai", "si", "sí", "verdadero"}
-_NO = {"no", "n", "false", "f", "0", "keep", "include", "included", "ok", "none"}
-_NO |= {"否", "不", "保留", "nein", "falsch", "non", "faux", "falso"}
 
 
 @dataclass
@@ -152,9 +149,9 @@ class RowReader:
                 raise self._unclear(name, text, place, "train, val or test")
             return _SPLITS[mark]
         if name == "exclude":
-            if mark not in _YES and mark not in _NO:
+            if mark not in YES_MARKS and mark not in NO_MARKS:
                 raise self._unclear(name, text, place, "yes or no")
-            return "yes" if mark in _YES else None
+            return "yes" if mark in YES_MARKS else None
         return text
 
     def _unclear(self, role: str, text: str, place: str, marks: str) -> BadFile:

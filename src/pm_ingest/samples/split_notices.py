@@ -73,7 +73,8 @@ def moved(members: Sequence[Member], places: Sequence[Place], history: History) 
 
 def split_folders(filed: Sequence[Sequence[Member]]) -> list[Notice]:
     """`filed` holds the new groups that took their split from a folder."""
-    overruled, spanning = [], []
+    overruled = []
+    spanning: list[Member] = []
     for inside in filed:
         splits = {split_filed_under(posixpath.dirname(m.capture_id)) for m in inside} - {None}
         if len(splits) > 1:

@@ -28,8 +28,8 @@ from pm_ingest.stages.corrections.places import note_places
 from pm_ingest.stages.cutting import attach_numbered_masks, finder_of, numbered_masks_aside
 from pm_ingest.stages.earlier_options import choices_in_force, left_out_options, notice_of
 from pm_ingest.stages.job import Job
-from pm_ingest.stages.mask_choice import masking_of, segmenter_of
 from pm_ingest.stages.known_files import recall_checksums
+from pm_ingest.stages.mask_choice import masking_of, segmenter_of
 from pm_ingest.stages.process import Processed
 from pm_ingest.stages.settling import (
     RestlessSource,

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from pm_ingest.errors import BadFile, IngestError
 from pm_ingest.formats.cells import cell_text
+from pm_ingest.formats.marks import NO_MARKS, YES_MARKS
 from pm_ingest.formats.numbers import NumberReader, is_missing, looks_numeric
 from pm_ingest.formats.tables import read_tables
 from pm_ingest.store.versions import Version
@@ -25,10 +26,6 @@ _OTHER_HEADINGS = {
     "severity pct": "severity",
     "accept": "accepted",
 }
-YES_MARKS = {"yes", "y", "true", "t", "1", "x", "exclude", "excluded", "drop", "✓", "✔", "√"}
-YES_MARKS |= {"是", "排除", "剔除", "ja", "wahr", "oui", "vrai", "si", "sí", "verdadero"}
-NO_MARKS = {"no", "n", "false", "f", "0", "keep", "include", "included", "ok", "none"}
-NO_MARKS |= {"否", "不", "保留", "nein", "falsch", "non", "faux", "falso"}
 # A spreadsheet calculates such text, unless an apostrophe comes first.
 _LIKE_A_FORMULA = re.compile(r"'*\s*[=+\-@]")
 
@@ -65,8 +62,10 @@ class _Sheet(NamedTuple):
 
 
 def corrections_folder(version: Version) -> Path:
-    named = version.manifest.recipe.get("corrections") or "corrections"
-    return Path(os.path.normpath(version.root.resolve() / named))
+    """The one that it was made with. A copy of a dataset has brought those along into its own."""
+    own = version.root.resolve() / "corrections"
+    named = Path(os.path.normpath(own.parent / (version.manifest.recipe.get("corrections") or own)))
+    return own if own.is_dir() and not named.is_dir() else named
 
 
 def read_decisions(folder: Path, encoding: str | None = None) -> dict[str, Decision]:

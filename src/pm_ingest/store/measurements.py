@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 
+from pm_ingest.store.records import SEVERITY_ESTIMATED
 from pm_ingest.store.versions import Version
-
-_ESTIMATE = "severity_estimated"
 
 Measured = dict[str, dict[str, dict[str, float]]]
 """By origin (exported or computed), then capture id, then parameter."""
@@ -25,4 +24,6 @@ def single_values(version: Version) -> Measured:
 def estimated_severities(version: Version) -> dict[str, float]:
     """By capture, in percent: what `photos --estimate-severity` measured."""
     computed = single_values(version)["computed"].items()
-    return {name: known[_ESTIMATE] for name, known in computed if _ESTIMATE in known}
+    return {
+        name: known[SEVERITY_ESTIMATED] for name, known in computed if SEVERITY_ESTIMATED in known
+    }

@@ -65,7 +65,9 @@ class Teacher:
 
     @property
     def classes_seen(self) -> set[int]:
-        return {int(number) for lesson in self._lessons for number in np.unique(lesson.classes.numpy())}
+        return {
+            int(number) for lesson in self._lessons for number in np.unique(lesson.classes.numpy())
+        }
 
     def teach(self, folds: Sequence[set[str]]) -> tuple[TaughtModel, list[list[Outcome]]]:
         """The model of all leaves; and how each fold's groups fared with a head of the others."""
