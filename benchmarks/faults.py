@@ -1,8 +1,9 @@
-"""Kill an ingest at 200 random moments, then race writers, a pruner and a reader: faults.py SCRATCH
+"""Kill ingests and merges, then race writers, a pruner and a reader: faults.py SCRATCH [KILLS]
 
 tests/stages/test_faults.py is the quick part of this.
 """
 
+import itertools
 import random
 import shutil
 import subprocess
@@ -12,10 +13,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+import tifffile
 from inputs import made, write_many_leaves
 from timing import PM_INGEST, seconds_of
 
-from pm_ingest import DatasetError, ingest, open_dataset
+from pm_ingest import DatasetError, ingest, merge, open_dataset
 from pm_ingest.store.verify import verify_version
 from pm_ingest.store.versions import open_version, version_numbers
 
@@ -29,31 +32,65 @@ def run(*command):
     subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
 
 
-def start_from_version_1():
+def start_from_version_1(first=FIRST):
     shutil.rmtree(OUT, ignore_errors=True)
-    shutil.copytree(FIRST, OUT)
+    shutil.copytree(first, OUT)
 
 
 def assert_whole():
     assert not [p for n in version_numbers(OUT) for p in verify_version(open_version(OUT, n))]
 
 
-def kill_at_random_moments(count):
-    start_from_version_1()
-    whole_run = seconds_of(lambda: run(*INGEST))
-    start_up = seconds_of(lambda: run(PM_INGEST, "fluorcam", "--help"))
+def kill_at_random_moments(name, command, first, count):
+    """`command` makes version 2 of the dataset `first`."""
+    start_from_version_1(first)
+    whole_run = seconds_of(lambda: run(*command))
+    start_up = seconds_of(lambda: run(*command[:2], "--help"))
     clean, moments, found = open_version(OUT).manifest.fingerprint, random.Random(0), Counter()
     for _ in range(count):
-        start_from_version_1()
-        with subprocess.Popen(INGEST, stdout=subprocess.DEVNULL) as process:
+        start_from_version_1(first)
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             time.sleep(moments.uniform(start_up, whole_run))
             process.kill()
         assert_whole()
-        summary = ingest("fluorcam", SOURCE, out=OUT, augment="geometric")
-        assert (summary.fingerprint, summary.version) == (clean, 2)
+        found[f"version {version_numbers(OUT)[-1]}"] += 1
+        run(*command)
+        assert (open_version(OUT).manifest.fingerprint, version_numbers(OUT)) == (clean, [1, 2])
         assert_whole()
-        found[summary.status, "work kept" if summary.reused > 10 else "no work yet"] += 1
-    print(f"{count} kills, no damage. The next run: {dict(found)}")
+    print(f"{name}: {count} kills, no damage. They left {dict(found)}")
+
+
+def kill_trays_and_merges(count):
+    """New days arrive for corrected trays, and a part of a merged dataset grows."""
+    trays = made(SCRATCH / "faults-trays", write_trays)
+    first, merged = SCRATCH / "faults-trays-first", SCRATCH / "faults-merged-first"
+    for folder in (first, merged):
+        shutil.rmtree(folder, ignore_errors=True)
+    ingest("fluorcam", trays, out=first, leaves=4, tile=64, exclude="day[23]")
+    (first / "corrections").mkdir(exist_ok=True)
+    (first / "corrections/decisions.csv").write_text("capture,exclude\nday1/tray0/2,yes\n")
+    cut = [PM_INGEST, "fluorcam", trays, "--out", OUT, "--leaves", "4", "--tile", "64"]
+    kill_at_random_moments("Trays", cut, first, count)
+
+    parts = [SCRATCH / "faults-a", SCRATCH / "faults-b"]
+    for part, others in zip(parts, ("leaf??_*", "leaf[0-9]_*"), strict=True):
+        shutil.rmtree(part, ignore_errors=True)
+        ingest("fluorcam", SOURCE, out=part, exclude=others)
+    merge(parts, merged)
+    ingest("fluorcam", SOURCE, out=parts[0], augment="geometric")
+    kill_at_random_moments("Merges", [PM_INGEST, "merge", *parts, "--out", OUT], merged, count)
+
+
+def write_trays(folder):
+    random = np.random.default_rng(0)
+    for tray, day in itertools.product(range(8), (1, 2, 3)):
+        leaves = np.zeros((240, 320))
+        for place in range(4):
+            leaves[20 + 55 * place : 50 + 55 * place, 20 : 160 + 40 * ((place + tray) % 4)] = 1
+        (folder / f"day{day}").mkdir(exist_ok=True)
+        for name, level in (("Fo", 600), ("Fm", 3000)):
+            frame = random.poisson(20 + level * leaves).astype(np.uint16)
+            tifffile.imwrite(folder / f"day{day}/tray{tray}_{name}.tif", frame)
 
 
 def race(rounds):
@@ -86,5 +123,7 @@ def race(rounds):
 if __name__ == "__main__":
     shutil.rmtree(FIRST, ignore_errors=True)
     ingest("fluorcam", SOURCE, out=FIRST, augment="geometric", exclude="leaf??_*")
-    kill_at_random_moments(200)
-    race(15)
+    kills = int(sys.argv[2]) if len(sys.argv) > 2 else 200
+    kill_at_random_moments("Leaves", INGEST, FIRST, kills)
+    kill_trays_and_merges(kills)
+    race(max(2, kills // 13))

@@ -123,6 +123,71 @@ def targets():
         "shapes": ("labelme", annotated, {}, damage_json),
         "json": ("labelme", annotated, {}, damage_bytes),
         "jpeg": ("photos", {"a.jpg": jpeg.tobytes()}, {}, damage_bytes),
+        **tray_targets(),
+    }
+
+
+def tray_targets():
+    """Trays, corrections, and sheets in their keepers' own layouts."""
+    strips = np.zeros((64, 96), np.uint8)
+    strips[8:24, 8:88], strips[40:56, 8:88] = 1, 2
+    tray = {
+        f"day{day}/t_{name}.dumm": struct.pack("<4i", 96, 64, 16, 2)
+        + ((strips > 0) * level + day).astype("<u2").tobytes()
+        for day in (1, 2)
+        for name, level in (("Fm", 3000), ("Fo", 600))
+    }
+
+    def drawing(labels):
+        boxes = [[6, 6], [90, 26]], [[6, 38], [90, 58]]
+        shapes = [
+            {"label": label, "points": box, "shape_type": "rectangle"}
+            for label, box in zip(labels, boxes, strict=True)
+        ]
+        keys = {"shapes": shapes, "imagePath": "t.png", "imageHeight": 64, "imageWidth": 96}
+        return json.dumps(keys).encode()
+
+    book = openpyxl.Workbook()
+    for row in (["tray", "place", "severity"], [None, None, "day1", "day2"], ["t", 1, 2.5, 42.5]):
+        book.active.append(row)
+    book.active.merge_cells("C1:D1")
+    mask, cut, drawn = (
+        cv2.imencode(".png", strips)[1].tobytes(),
+        {"leaves": 2},
+        drawing(["leaf"] * 2),
+    )
+    by_day = cut | {"sheet": "s.csv", "across": "day"}
+    texts = {
+        "tray table": (
+            "day1/t.TXT",
+            "\tArea 1\tArea 2\nSize [pixels]\t1280\t1280\nFo\t601\t601\n",
+            cut,
+        ),
+        "tray sheet": (
+            "s.csv",
+            "tray,place,day,severity\nt,1,1,2.5\nt,2,2,40\n",
+            cut | {"sheet": "s.csv"},
+        ),
+        "days across": ("s.csv", "Trial\ntray,place,day1,day2\nt,1,2.5,9\nt,2,0,40\n", by_day),
+        "plate map": ("s.csv", ",1\nA,Jing\nB,Zheng\n", {"leaves": "2x1", "sheet": "s.csv"}),
+        "decisions": (
+            "out/corrections/decisions.csv",
+            "capture,exclude,label,severity\nday1/t/1,yes,,\nday2/t/2,,mild,12.5\n",
+            cut,
+        ),
+    }
+    others = {
+        "layout": ("l.json", drawing(["x", "y"]), {"layout": "l.json"}, damage_json),
+        "numbered mask": ("day1/t_mask.png", mask, cut, damage_bytes),
+        "merged cells": ("s.xlsx", saved(book.save), by_day | {"sheet": "s.xlsx"}, damage_bytes),
+        "drawn correction": ("out/corrections/day1/t.json", drawn, {}, damage_json),
+        "drawn leaf": ("out/corrections/day1/t/1.json", drawn, cut, damage_json),
+        "mask correction": ("out/corrections/day1/t_mask.png", mask, {}, damage_bytes),
+        **{k: (name, text.encode(), more, damage_table) for k, (name, text, more) in texts.items()},
+    }
+    return {
+        kind: ("fluorcam", {name: data} | tray, options, damage)
+        for kind, (name, data, options, damage) in others.items()
     }
 
 
@@ -135,8 +200,11 @@ def fuzz(seeds):
             with tempfile.TemporaryDirectory() as scratch:
                 folder, rng = Path(scratch), random.Random(f"{name} {seed}")
                 for index, (file_name, data) in enumerate(files.items()):
+                    (folder / file_name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / file_name).write_bytes(data if index else damage(data, rng))
-                paths = {"sheet": folder / options["sheet"]} if "sheet" in options else {}
+                paths = {
+                    key: folder / options[key] for key in ("sheet", "layout") if key in options
+                }
                 try:
                     ingest(instrument, folder, out=folder / "out", tile=32, **options | paths)
                     accepted += 1
