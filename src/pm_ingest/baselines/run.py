@@ -21,6 +21,7 @@ from pm_ingest.baselines.saved import save_model
 from pm_ingest.baselines.scoring import Outcome, outcomes_of, summarise
 from pm_ingest.baselines.settings import Settings, settings_for
 from pm_ingest.baselines.training import train_network
+from pm_ingest.config.addresses import local_path
 from pm_ingest.errors import some_of
 from pm_ingest.store.opening import open_anywhere
 
@@ -42,6 +43,7 @@ def run_baseline(
 
     `options` are the command's: `epochs=5`, `pretrained=False` and so on.
     """
+    local_path(dataset)
     settings = settings_for(model, **options)
     study, cv = Study(dataset, settings, folds_by), cv or bool(folds_by)
     trials = study.folds() if cv else [study.holdout()]

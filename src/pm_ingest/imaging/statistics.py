@@ -14,12 +14,10 @@ def moments_of(image: Array, foreground: Array) -> Array:
     count = cv2.countNonZero(foreground)
     if not count:
         return np.zeros(3)
-    if count < foreground.size:
-        # Picking the pixels out first is far quicker than OpenCV's masked mean.
-        pixels = image.reshape(foreground.size, -1)
-        image = pixels.take(np.flatnonzero(foreground > 0), axis=0)[None]
-    mean, deviation = cv2.meanStdDev(image)
-    return np.hstack([np.ones_like(mean) * count, mean * count, (deviation**2 + mean**2) * count])
+    # Zeros add nothing to a sum, and blanking the rest is far quicker than a masked mean.
+    mean, deviation = cv2.meanStdDev(cv2.copyTo(image, foreground))
+    sums = np.hstack([mean, deviation**2 + mean**2]) * foreground.size
+    return np.hstack([np.full_like(mean, count), sums])
 
 
 def mean_and_deviation(moments: Sequence[Any]) -> tuple[list[float] | None, list[float] | None]:

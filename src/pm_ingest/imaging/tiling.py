@@ -35,11 +35,17 @@ def foreground_of(mask: Array) -> Array:
 
 def bounding_window(foreground: Array, margin: int = 0) -> Window:
     """The box around the nonzero pixels, widened within the image."""
-    col, row, width, height = cv2.boundingRect(foreground.view(np.uint8))
-    return (
-        slice(max(row - margin, 0), min(row + height + margin, foreground.shape[0])),
-        slice(max(col - margin, 0), min(col + width + margin, foreground.shape[1])),
+    rows = np.flatnonzero(foreground.max(axis=1, initial=0))
+    if not rows.size:
+        return slice(0, min(margin, foreground.shape[0])), slice(
+            0, min(margin, foreground.shape[1])
+        )
+    cols = np.flatnonzero(foreground[rows[0] : rows[-1] + 1].max(axis=0))
+    down, across = (
+        slice(max(int(used[0]) - margin, 0), min(int(used[-1]) + 1 + margin, side))
+        for used, side in zip((rows, cols), foreground.shape, strict=True)
     )
+    return down, across
 
 
 def lay_grid(

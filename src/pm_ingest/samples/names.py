@@ -10,7 +10,8 @@ from pm_ingest.samples.day_words import MONTHS
 from pm_ingest.samples.folders import names_one_leaf
 
 _START, _END = r"(?<![^\W_])", r"(?![^\W_])"
-_MONTH = f"(?:{'|'.join(MONTHS)})"
+_LETTERS = re.compile(r"[^\W\d_]+")
+_MONTH = "may"  # stands for every month, in every language
 _MONTH_NUMBER, _DAY_NUMBER = "(?:0[1-9]|1[0-2])", r"(?:[0-2]\d|3[01])"
 # Stricter than `is_day` is of folders: in a file's name, 03_05_24 is more often plot, row and leaf.
 _DATE = (
@@ -111,6 +112,7 @@ def _words(name: str) -> list[str]:
 
 def _telling_words(name: str) -> list[str]:
     name = _DAYS.sub(" ", _plain(name))
+    name = _LETTERS.sub(lambda word: _MONTH if word[0] in MONTHS else word[0], name)
     undated = _DATES_WITH_TIMES.sub(" ", name)
     if not _has_number(undated):  # in IMG_20240503_101500, only the time tells photos apart
         undated = _DATES.sub(" ", name)

@@ -115,5 +115,7 @@ def shows_several_leaves(capture: Capture) -> bool:
     step = step_for(capture.mask.shape, _COUNTING_SIDE)
     foreground = None if capture.foreground is None else capture.foreground[::step, ::step]
     small = dataclasses.replace(capture, mask=capture.mask[::step, ::step], foreground=foreground)
-    areas = np.sort(cv2.connectedComponentsWithStats(tissue_of(small))[2][1:, cv2.CC_STAT_AREA])
+    outlines, _ = cv2.findContours(tissue_of(small), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    # An outline runs through its edge pixels, so half of them lie outside it.
+    areas = sorted(cv2.contourArea(each) + cv2.arcLength(each, True) / 2 for each in outlines)
     return len(areas) > 1 and bool(areas[-2] > _SMALLEST_OTHER_LEAF * areas[-1])

@@ -51,4 +51,4 @@ def saturated_in(image: PolarImage) -> Array | None:
 
 def _doubled(mask: Array) -> Array:
     """Each pixel as a 2 x 2 block."""
-    return cv2.resize(mask, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    return cv2.merge([mask, mask]).reshape(len(mask), -1).repeat(2, axis=0)
