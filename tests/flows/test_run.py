@@ -166,7 +166,7 @@ print(json.dumps([*outcomes, outcome()]))
 def test_a_nightly_run_waits_out_new_files_and_skips_only_unchanged_ones(tmp_path, source, env):
     write_leaves(source, range(3))
     (source / "leaf01_Fo.tif").write_bytes(b"")
-    (tmp_path / "scores.csv").write_text("sample,severity\nleaf00,10\n")
+    (tmp_path / "scores.csv").write_text("sample,severity\nleaf00,12.5\n")
     write_recipe(tmp_path, "nightly", "cron = '0 2 * * *'\nsettle = 0.2\nsheet = 'scores.csv'\n")
     assert json.loads(python(SCHEDULED, tmp_path, env=env)) == [
         ["published", 1, 3, 1],

@@ -30,6 +30,10 @@ _LAB_KEYS = (
     "group_by",
     "splits_from",
     "place_unshared",
+    "leaves",
+    "layout",
+    "time",
+    "corrections",
     "push",
 )
 _RUN_KEYS = ("exclude", "strict", "drop_missing", "workers")

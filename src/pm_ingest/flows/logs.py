@@ -5,7 +5,7 @@ import logging
 
 from pm_ingest.errors import IngestError, explain_os_error, printable
 
-_ROUTINE = ("CachedWork in state Completed()", "Still processing items")
+_ROUTINE = ("Finished in state Completed()", "Still processing items")
 # Said again for each event that a lost server misses. The run's error says it once.
 _UNDELIVERED = ("Unable to connect to 'ws", "Service 'EventsWorker' failed to process")
 
@@ -39,6 +39,6 @@ def _tidy(record: logging.LogRecord) -> bool:
         message = explain_os_error(error) if isinstance(error, OSError) else str(error)
         record.msg, record.args = "\n".join(map(printable, message.split("\n"))), None
         record.exc_info, record.is_outcome = None, True
-    elif record.getMessage().startswith("CachedWork in state"):
+    elif record.getMessage().startswith("Finished in state"):
         record.is_outcome = True
     return not record.getMessage().startswith(_ROUTINE)
