@@ -4,6 +4,7 @@ import json
 
 import click
 
+from pm_ingest.cli.inspect import json_option
 from pm_ingest.errors import printable
 from pm_ingest.export.citation import bibtex_entry, methods_paragraph
 from pm_ingest.store.opening import open_anywhere
@@ -11,7 +12,7 @@ from pm_ingest.store.opening import open_anywhere
 
 @click.command()
 @click.argument("dataset", metavar="DATASET[@VERSION]")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON")
+@json_option
 def cite(dataset: str, as_json: bool) -> None:
     """Write a methods paragraph and a BibTeX entry for a dataset, with its fingerprint."""
     version = open_anywhere(dataset)

@@ -5,17 +5,16 @@ import json
 
 import click
 
+from pm_ingest.cli.inspect import json_option
 from pm_ingest.config.addresses import local_path
 from pm_ingest.errors import printable
 from pm_ingest.store.transfer import Transfer, copy_dataset
-
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON")
 
 
 @click.command()
 @click.argument("dataset", metavar="DATASET[@VERSION]")
 @click.argument("url")
-@_json_option
+@json_option
 def push(dataset: str, url: str, as_json: bool) -> None:
     """Send a dataset's new versions to URL, which is s3://BUCKET/NAME or a folder.
 
@@ -28,7 +27,7 @@ def push(dataset: str, url: str, as_json: bool) -> None:
 @click.command()
 @click.argument("url", metavar="URL[@VERSION]")
 @click.argument("folder", metavar="DIR")
-@_json_option
+@json_option
 def pull(url: str, folder: str, as_json: bool) -> None:
     """Fetch the new versions of a pushed dataset into DIR, and check every file on its way."""
     _echo(copy_dataset(url, local_path(folder)), as_json)

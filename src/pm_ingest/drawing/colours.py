@@ -82,6 +82,12 @@ def outline_colours(mask_classes: Sequence[str]) -> list[tuple[str, str]]:
     return list(zip(mask_classes[1:], itertools.cycle(_OUTLINES)))
 
 
+def outline_table(mask_classes: Sequence[str]) -> Array:
+    """The same as uint8 RGB by class id, with a black background."""
+    colours = [colour for _, colour in outline_colours(mask_classes)]
+    return stops_of(" ".join(["000000", *colours])).astype(np.uint8)
+
+
 def series_colours(names: Iterable[Name]) -> dict[Name, str]:
     further = (
         bytes(

@@ -29,7 +29,6 @@ def write(job: ExportJob) -> None:
 def copy_corrections(version: Version, target: Path) -> None:
     """People's masks and decisions as they are now, with the pictures that they were drawn on."""
     folder = corrections_folder(version)
-    folder = folder if folder.is_dir() else version.root / "corrections"  # as in a copy
     files = [path for path in folder.rglob("*") if path.is_file()]
     drawn_on = {path.with_suffix("") for path in files if is_drawing(path.name)}
     for path in files:

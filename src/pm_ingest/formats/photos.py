@@ -25,7 +25,7 @@ from pm_ingest.formats.images import (
     tiff_pages,
 )
 from pm_ingest.formats.jpeg_quirks import decode_whole_jpeg
-from pm_ingest.formats.photo_colours import eight_bit_rgb
+from pm_ingest.formats.photo_colours import eight_bit_rgb, to_srgb
 from pm_ingest.imaging.arrays import Array
 
 PHOTO_SUFFIXES = (*FRAME_SUFFIXES, ".mpo", ".webp", ".heic", ".heif")
@@ -99,6 +99,9 @@ class Photo:
 
     def upright(self, min_side: int = 0) -> Array:
         return orient(self.visible(min_side), self.orientation)
+
+    def upright_srgb(self) -> Array:
+        return to_srgb(self.upright(), self.icc_profile)
 
 
 def _decode_other(data: bytes) -> Array:

@@ -10,10 +10,9 @@ import numpy as np
 
 from pm_ingest.errors import BadFile, IngestError
 from pm_ingest.imaging.arrays import IGNORE, Array
-from pm_ingest.imaging.trays.leaves import Leaves, Wanted
+from pm_ingest.imaging.trays.leaves import Leaves, Wanted, grid_place
 from pm_ingest.instruments.source import read_file
 from pm_ingest.instruments.tray import SEARCH_SIDE, resized_labels, step_for
-from pm_ingest.samples.places import grid_place
 
 if TYPE_CHECKING:
     from pm_ingest.formats.labelme_json import Shape
@@ -26,14 +25,12 @@ _MOST_CLASSES = 2  # leaf and lesion
 class DrawnLayout:
     """The places of `--layout`."""
 
-    shapes: "dict[str, list[Shape]]"
+    shapes: "dict[str, Shape]"
     """By place."""
     frame_shape: tuple[int, int]
 
     def settings(self) -> list[Any]:
-        drawn = [
-            (s.label, s.shape_type, s.points, s.mask) for ss in self.shapes.values() for s in ss
-        ]
+        drawn = [(s.label, s.shape_type, s.points, s.mask) for s in self.shapes.values()]
         return [self.frame_shape, drawn]
 
     def on(self, shape: tuple[int, ...]) -> Leaves:
@@ -49,7 +46,7 @@ def read_layout(path: Path, encoding: str | None) -> DrawnLayout:
 
     if not path.is_file():
         raise IngestError(f"--layout {path}: no such file")
-    shapes: dict[str, list[Shape]] = {}
+    shapes: dict[str, Shape] = {}
     try:
         annotation = read_annotation(read_file(path).data, encoding)
         for shape in filter(is_drawable, annotation.shapes):
@@ -58,7 +55,7 @@ def read_layout(path: Path, encoding: str | None) -> DrawnLayout:
                 raise BadFile(f"{place!r} cannot name a place; use a name such as A1")
             if place.casefold() in map(str.casefold, shapes):
                 raise BadFile(f"two shapes are labelled {place!r}; give each place its own name")
-            shapes[place] = [shape]
+            shapes[place] = shape
         if not shapes or not annotation.declared_shape:
             raise BadFile("has no shapes, or no image size; draw a shape on each leaf in Labelme")
     except BadFile as error:
@@ -66,8 +63,8 @@ def read_layout(path: Path, encoding: str | None) -> DrawnLayout:
     return DrawnLayout(shapes, annotation.declared_shape)
 
 
-def paint_numbers(leaves: "list[list[Shape]]", shape: tuple[int, int]) -> Array:
-    """uint16: k where the shapes of the k-th leaf lie."""
+def paint_numbers(leaves: "list[Shape]", shape: tuple[int, int]) -> Array:
+    """uint16: k where the k-th shape lies."""
     from pm_ingest.config.limits import MAX_PIXELS
     from pm_ingest.formats.labelme_shapes import canvas_on, paint
 
@@ -75,9 +72,8 @@ def paint_numbers(leaves: "list[list[Shape]]", shape: tuple[int, int]) -> Array:
         raise BadFile(f"over {IGNORE - 1} leaves, or over {MAX_PIXELS:,} pixels, are drawn for it")
     labels = np.zeros(shape, np.uint8)
     canvas = canvas_on(labels)
-    for number, shapes in enumerate(leaves, start=1):
-        for drawn in shapes:
-            paint(canvas, labels, drawn, number)
+    for number, drawn in enumerate(leaves, start=1):
+        paint(canvas, labels, drawn, number)
     return labels.astype(np.uint16)
 
 

@@ -8,15 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 import simplejpeg
 
 from pm_ingest import __version__
-from pm_ingest.drawing.colours import Scale, outline_colours, scale_of
+from pm_ingest.drawing.colours import Scale, outline_table, scale_of
 from pm_ingest.drawing.mosaic import assemble, finish
 from pm_ingest.drawing.region import Piece, Window, draw_region
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.palettes import stops_of
 from pm_ingest.report.contents import Contents
 from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.levels import channel_ranges
@@ -42,8 +40,7 @@ class Pictures:
 
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
-        colours = [colour for _, colour in outline_colours(contents.manifest.mask_classes)]
-        self.outlines = stops_of(" ".join(["000000", *colours])).astype(np.uint8)
+        self.outlines = outline_table(contents.manifest.mask_classes)
 
     @cached_property
     def scales(self) -> list[Scale]:

@@ -13,11 +13,6 @@ from pm_ingest.samples.doubts import doubts_by_name, marked_copies
 from pm_ingest.samples.groups import Member, Partition, links_by, sets_by
 
 
-def grid_place(row: int, col: int) -> str:
-    """`B3` for row 1 and column 2."""
-    return f"{chr(ord('A') + row)}{col + 1}"
-
-
 def place_key(place: str) -> str:
     """Equal for `A1`, `a01` and `A-1`, and for `3`, `3.0` and `leaf 3`."""
     text = re.sub(r"^(leaf|place|pos(ition)?|#)\W*(?=\d)|[.,]0+$", "", place.strip().casefold())

@@ -6,8 +6,8 @@ import re
 from pm_ingest.errors import BadFile
 from pm_ingest.formats.cells import Table, cell_at
 from pm_ingest.formats.numbers import looks_numeric, mostly_numeric
+from pm_ingest.imaging.trays.leaves import grid_place
 from pm_ingest.samples.identity import Value
-from pm_ingest.samples.places import grid_place
 from pm_ingest.samples.sheet_headings import tidy
 from pm_ingest.samples.sheet_rows import SheetRow
 

@@ -7,6 +7,7 @@ from typing import Any
 from pm_ingest.config.recipe import Recipe
 from pm_ingest.errors import IngestError
 from pm_ingest.instruments.registry import make_recipe, recipe_class
+from pm_ingest.stages.earlier_options import followed_by
 from pm_ingest.store.versions import Version
 
 # Each was asked of one run, and may move or lose captures if it is repeated unasked.
@@ -25,16 +26,10 @@ def recipe_of(version: Version, **options: Any) -> Recipe:
         if key in fields and key not in (*_ONE_OFF, *_OF_THAT_RUN)
     }
 
-    def located(path: str) -> Path:
-        return Path(os.path.normpath(root / path))
-
     for key, value in keys.items():
         if value and fields[key].annotation in (Path, Path | None):
-            keys[key] = located(value)
-    followed = keys.get("splits_from") or []
-    if isinstance(followed, str):  # as in format 1
-        followed = [followed]
-    keys["splits_from"] = [located(dataset) for dataset in followed]
+            keys[key] = Path(os.path.normpath(root / value))
+    keys["splits_from"] = followed_by(version, root)
     return make_recipe(keys | {"instrument": instrument, "out": root} | options)
 
 

@@ -24,11 +24,7 @@ def left_out_options(recipe: Recipe, previous: Version | None) -> dict[str, Any]
         for key in ("sample_pattern", "group_by", "group_within")
         if before.get(key) is not None and getattr(recipe, key) is None
     }
-    stored = before["splits_from"] or []
-    earlier = [
-        Path(os.path.normpath(previous.root / path))
-        for path in ([stored] if isinstance(stored, str) else stored)
-    ]
+    earlier = followed_by(previous, previous.root)
     given = {parse_dataset(path)[0].resolve() for path in recipe.splits_from}
     lacking = [path for path in earlier if parse_dataset(path)[0].resolve() not in given]
     if given:  # one that is gone has probably moved to where the user now says
@@ -36,6 +32,13 @@ def left_out_options(recipe: Recipe, previous: Version | None) -> dict[str, Any]
     if lacking:
         kept["splits_from"] = (*lacking, *recipe.splits_from)
     return kept
+
+
+def followed_by(version: Version, root: Path) -> list[Path]:
+    """The datasets of its `--splits-from`, whose stored paths start at `root`."""
+    stored = version.manifest.recipe.get("splits_from") or []
+    paths = [stored] if isinstance(stored, str) else stored  # format 1 had only one
+    return [Path(os.path.normpath(root / path)) for path in paths]
 
 
 def choices_in_force(

@@ -1,6 +1,5 @@
 """What a manifest records of how, from where and when its version was made."""
 
-import datetime
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -44,7 +43,3 @@ def relative_path(path: Path, root: Path) -> str:
     """On Windows, no relative path leads to another drive: there, the name alone is kept."""
     path = path.resolve()
     return Path(os.path.relpath(path, root)).as_posix() if path.drive == root.drive else path.name
-
-
-def time_now() -> str:
-    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")

@@ -9,7 +9,7 @@ from pm_ingest.imaging.statistics import mean_and_deviation
 from pm_ingest.stages.cache import CachedWork
 from pm_ingest.stages.discover import Survey
 from pm_ingest.stages.known_files import remember_checksums
-from pm_ingest.stages.provenance import checksum_of_pixels, libraries_of, relative_path, time_now
+from pm_ingest.stages.provenance import checksum_of_pixels, libraries_of, relative_path
 from pm_ingest.stages.rows import measurement_rows, tile_rows, user_columns
 from pm_ingest.stages.safeguards import changed_settings, reason_to_refuse
 from pm_ingest.stages.settling import StillWaiting
@@ -18,7 +18,7 @@ from pm_ingest.stages.summary import Refused, Summary, summarise
 from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.folds import folds_by
 from pm_ingest.store.records import Manifest
-from pm_ingest.store.writing import write_version
+from pm_ingest.store.writing import time_now, write_version
 
 
 def publish(survey: Survey, assignment: Assignment, augmented: Mapping[str, CachedWork]) -> Summary:

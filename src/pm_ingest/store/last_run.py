@@ -1,12 +1,11 @@
 """How the last scheduled run of a dataset ended."""
 
-import datetime
 import json
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pm_ingest.store.writing import replacing
+from pm_ingest.store.writing import replacing, time_now
 
 _NOTE = "cache/last_scheduled_run.json"
 
@@ -21,11 +20,10 @@ class LastRun(NamedTuple):
 
 def note_run(root: Path, status: str, message: str) -> None:
     """A disk that is full or gone must not hide the run's own error."""
-    now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     with suppress(OSError):
         if (root / "tmp").is_dir() or (root / "versions").is_dir():
             with replacing(root / _NOTE) as scratch:
-                scratch.write_text(json.dumps(LastRun(now, status, message)._asdict()))
+                scratch.write_text(json.dumps(LastRun(time_now(), status, message)._asdict()))
 
 
 def last_run(root: Path) -> LastRun | None:

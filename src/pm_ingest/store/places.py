@@ -8,12 +8,12 @@ from typing import Protocol
 from pm_ingest.config.addresses import is_address, storage_place
 from pm_ingest.errors import DatasetError
 from pm_ingest.store.bucket import Bucket
-from pm_ingest.store.versions import OUTPUT_MARKER, parse_dataset, split_pin, version_numbers
+from pm_ingest.store.versions import parse_dataset, split_pin, version_numbers
 from pm_ingest.store.writing import (
     move_into_place,
+    publish_draft,
     scratch_path,
     sync_file,
-    sync_folder,
     writer_lock,
 )
 
@@ -83,12 +83,7 @@ class Folder:
         draft.mkdir()
         for name, data in files.items():
             _write_synced(draft / name, data)
-        for changed in (*self.root.glob("shards/*/"), *self.root.glob("shards/"), draft):
-            sync_folder(changed)
-        move_into_place(draft, self.root / folder)
-        (self.root / OUTPUT_MARKER).touch()
-        sync_folder(self.root / "versions")
-        sync_folder(self.root)
+        publish_draft(self.root, draft, self.root / folder)
 
 
 def _write_synced(path: Path, data: bytes) -> None:

@@ -1,5 +1,6 @@
 """Changing a dataset safely: one writer at a time, and a version whole or absent."""
 
+import datetime
 import errno
 import logging
 import os
@@ -131,10 +132,18 @@ def write_version(
     (draft / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
     for path in draft.iterdir():
         sync_file(path)
+    publish_draft(root, draft, version_folder(root, manifest.version))
+
+
+def publish_draft(root: Path, draft: Path, target: Path) -> None:
+    """Make a folder of synced files a version, by one rename that survives a power cut."""
     for folder in (*root.glob("shards/*/"), *root.glob("shards/"), draft):
         sync_folder(folder)
-    target = version_folder(root, manifest.version)
     move_into_place(draft, target)
     (root / OUTPUT_MARKER).touch()  # not before: a failed run must leave the folder in sight
     sync_folder(target.parent)
     sync_folder(root)
+
+
+def time_now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")

@@ -11,7 +11,7 @@ from kit import SAMPLES, needs_samples
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.trays.layouts import fit_layout
 from pm_ingest.imaging.trays.leaves import Leaves
-from pm_ingest.imaging.trays.separating import count_leaves, separate_leaves
+from pm_ingest.imaging.trays.separating import separate_leaves
 from pm_ingest.imaging.trays.tissue import find_tissue
 from pm_ingest.instruments.fluorcam.leaf_mask import find_fluorescing_leaves
 from pm_ingest.instruments.photos.lesions import find_lesions
@@ -41,7 +41,7 @@ def test_photos(name, grid, empty):
     places = [f"{row}{col + 1}" for row in "ABCDEFGHI"[: grid[0]] for col in range(grid[1])]
     held = [place for place in places if place not in empty]
     assert separate_leaves(tissue, grid).places == held
-    assert count_leaves(tissue) == len(held)
+    assert len(separate_leaves(tissue, "auto").places) == len(held)
     with pytest.raises(BadFile, match=f"found {len(held)} leaves"):
         separate_leaves(tissue, len(held) // 2)
 

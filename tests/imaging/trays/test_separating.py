@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pm_ingest.errors import BadFile
-from pm_ingest.imaging.trays.separating import count_leaves, name_leaves, separate_leaves
+from pm_ingest.imaging.trays.separating import name_leaves, separate_leaves
 
 
 def blades(count=6, spacing=50, width=20):
@@ -61,14 +61,14 @@ def test_a_dead_stretch_does_not_part_a_leaf():
 def test_a_lone_leaf_with_a_dead_stretch_is_one():
     mask = blades(1)
     mask[:, 250:290] = 0
-    assert count_leaves(mask) == 1
+    assert len(separate_leaves(mask, "auto").places) == 1
 
 
 @pytest.mark.parametrize("wanted", [6, (6, 1)])
 def test_a_gap_across_all_leaves_parts_columns_unless_fewer_are_wanted(wanted):
     mask = blades()
     mask[:, 240:270] = 0
-    assert count_leaves(mask) == 12
+    assert len(separate_leaves(mask, "auto").places) == 12
     assert len(separate_leaves(mask, wanted).places) == 6
 
 
@@ -98,8 +98,8 @@ def test_discs_of_the_next_row_are_left_out_but_blades_may_cross_the_frame():
     mask, middles = discs()
     cv2.circle(mask, (320, 515), 35, 1, -1)
     assert separate_leaves(mask, (4, 5)).places == list(middles)
-    assert count_leaves(blades()[:, 100:400]) == 6
-    assert count_leaves(blades()[72:]) == 5
+    assert len(separate_leaves(blades()[:, 100:400], "auto").places) == 6
+    assert len(separate_leaves(blades()[72:], "auto").places) == 5
 
 
 def test_a_rosette_with_a_loose_leaf_is_one_plant():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pm_ingest.imaging.trays.drawing import draw_places
-from pm_ingest.imaging.trays.separating import count_leaves, separate_leaves
+from pm_ingest.imaging.trays.separating import separate_leaves
 from pm_ingest.imaging.trays.tissue import find_tissue
 from pm_ingest.simulate.tray import BLUE_CARD, simulate_tray
 
@@ -20,7 +20,7 @@ def test_mildewed_leaves_are_found_on_any_backdrop_in_any_light(backdrop, cast):
     tray = simulate_tray(2, day=6, turn_deg=3, backdrop_colour=backdrop)
     tissue = find_tissue(cv2.transform(tray.rgb, np.diag(cast)))
     assert overlap(tissue, tray.labels) > 0.9
-    assert count_leaves(tissue) == 8
+    assert len(separate_leaves(tissue, "auto").places) == 8
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_labels_and_rulers_are_not_tissue(colour):
     tissue = find_tissue(tray.rgb)
     assert not tissue[535:].any()
     assert not tissue[:65].any()
-    assert count_leaves(tissue) == 8
+    assert len(separate_leaves(tissue, "auto").places) == 8
 
 
 @pytest.mark.parametrize("dead_from_col", [520, 0])

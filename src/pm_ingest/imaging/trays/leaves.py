@@ -15,3 +15,8 @@ class Leaves:
     """uint16, (rows, cols): 0 where there is no leaf, and k on the leaf at `places[k - 1]`."""
     places: list[str]
     """Only the places that hold a leaf."""
+
+
+def grid_place(row: int, col: int) -> str:
+    """`B3` for row 1 and column 2."""
+    return f"{chr(ord('A') + row)}{col + 1}"

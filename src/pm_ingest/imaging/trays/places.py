@@ -1,12 +1,12 @@
 """Put leaves in rows and columns, on a tray that may lie askew."""
 
-from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
 
 from pm_ingest.errors import BadFile
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.trays.leaves import grid_place
 from pm_ingest.imaging.trays.pieces import Piece, axes_at, blade_direction
 
 # How well, from 0 to 1, the ways to nearest neighbours must agree to show how a tray is turned.
@@ -53,17 +53,11 @@ def grid_places(
             f"found {len(leaves)} leaves in {down.line_count} x {across.line_count} rows and "
             f"columns, which do not fit a grid of {grid[0]} x {grid[1]}"
         )
-    return {f"{_letters(rows[k])}{cols[k] + 1}": leaves[k] for k in np.lexsort((cols, rows))}
+    return {grid_place(rows[k], cols[k]): leaves[k] for k in np.lexsort((cols, rows))}
 
 
 def _are_distinct(rows: Array, cols: Array) -> bool:
     return len(set(zip(rows, cols, strict=True))) == len(rows)
-
-
-def _letters(row: int) -> str:
-    """A to Z, and then AA."""
-    before, last = divmod(row, len(ascii_uppercase))
-    return (_letters(before - 1) if before else "") + ascii_uppercase[last]
 
 
 def _axes(leaves: list[Piece], shape: tuple[int, ...]) -> tuple[_Axis, _Axis]:

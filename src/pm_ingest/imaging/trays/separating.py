@@ -38,11 +38,6 @@ def separate_leaves(tissue: Array, wanted: Wanted) -> Leaves:
     return _named(leaves, wanted, tissue.shape)
 
 
-def count_leaves(tissue: Array) -> int:
-    """How many leaves a 0/1 mask shows."""
-    return len(_find_leaves(tissue))
-
-
 def name_leaves(labels: Array, wanted: Wanted) -> Leaves:
     """Give places to leaves that are already told apart, each by its own number above 0."""
     return _named(list(pieces_of(labels).values()), wanted, labels.shape)

@@ -44,9 +44,9 @@ class LeafPixels:
 
 def find_leaves(frames: Mapping[str, Frame], darks: Mapping[str, Array]) -> FoundLeaves:
     """In the brightest frame that shows any: one that does not is then refused as unlit."""
-    names = camera_frames(frames) or list(filter(is_intensity, frames))
-    if not names:
-        return find_measured_leaves(frames["QY_max" if "QY_max" in frames else min(frames)].pixels)
+    names = frames_showing_leaf(frames)
+    if not is_intensity(names[0]):
+        return find_measured_leaves(frames[names[0]].pixels)
     for name in names:
         pixels = frames[name].pixels
         if (missing := frames[name].missing) is not None:  # the others still show the leaf there
@@ -83,6 +83,12 @@ def leaf_pixels(
     if not leaf.places.size:
         leaf.flags.append("no_leaf")
     return leaf
+
+
+def frames_showing_leaf(frames: Mapping[str, Frame]) -> list[str]:
+    """Those of light, the best first, or for want of any, one parameter image."""
+    of_light = camera_frames(frames) or list(filter(is_intensity, frames))
+    return of_light or ["QY_max" if "QY_max" in frames else min(frames)]
 
 
 def camera_frames(frames: Mapping[str, Frame]) -> list[str]:

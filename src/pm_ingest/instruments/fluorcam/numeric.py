@@ -10,7 +10,11 @@ from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.tiling import Window, foreground_of
 from pm_ingest.instruments.capture import Capture
 from pm_ingest.instruments.fluorcam.frames import Frame
-from pm_ingest.instruments.fluorcam.leaf_pixels import camera_frames, find_leaves, leaf_pixels
+from pm_ingest.instruments.fluorcam.leaf_pixels import (
+    find_leaves,
+    frames_showing_leaf,
+    leaf_pixels,
+)
 from pm_ingest.instruments.fluorcam.parameters import (
     FORMULAS,
     LEAST_DENOMINATOR,
@@ -98,8 +102,7 @@ def automatic_mask(frames: Mapping[str, Frame], dark: Frame | None) -> Array:
 def brightest(frames: Mapping[str, Frame]) -> Array:
     """The frame that best shows all tissue: Fm, if it is there."""
     frames = _with_stand_ins(frames)
-    names = camera_frames(frames) or list(filter(is_intensity, frames))
-    return frames[names[0] if names else "QY_max" if "QY_max" in frames else min(frames)].pixels
+    return frames[frames_showing_leaf(frames)[0]].pixels
 
 
 def _with_stand_ins(frames: Mapping[str, Frame]) -> dict[str, Frame]:

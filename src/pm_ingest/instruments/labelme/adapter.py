@@ -109,10 +109,7 @@ class LabelmeAdapter(SceneAdapter):
                 return tray_of(frame, finder)
             return self._cut_as_drawn(frame, annotation, canvas, finder)
 
-        def upright() -> Array:
-            return to_srgb(photo.upright(), photo.icc_profile)
-
-        is_annotated = annotation is not None
+        upright, is_annotated = photo.upright_srgb, annotation is not None
         return Scene(photo.upright_shape, capture, upright, upright, None, cut, is_annotated, photo)
 
     def _cut_as_drawn(
@@ -121,7 +118,7 @@ class LabelmeAdapter(SceneAdapter):
         """Each leaf polygon is a leaf, and owns the spores on it and those nearest to it."""
         ids, tissue = class_ids(self.masking.settings), tissue_of(frame)
         drawable = filter(is_drawable, annotation.shapes)
-        outlines = [[shape] for shape in drawable if ids[label_key(shape.label)] == LEAF]
+        outlines = [shape for shape in drawable if ids[label_key(shape.label)] == LEAF]
         if not outlines:
             raise BadFile(f"has no {self.recipe.classes[0]!r} shape to cut out; outline each leaf")
         labels = paint_numbers(outlines, canvas.shape)

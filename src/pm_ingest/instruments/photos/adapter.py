@@ -59,15 +59,11 @@ class PhotosAdapter(SceneAdapter):
         self, plan: CapturePlan, files: Mapping[str, SourceFile], choices: Mapping[str, Any]
     ) -> Scene:
         photo = _one_photo(files["photo"])
-
-        def upright() -> Array:
-            return to_srgb(photo.upright(), photo.icc_profile)
-
         return Scene(
             photo.upright_shape,
             partial(self._capture, photo),
-            upright,
-            upright,
+            photo.upright_srgb,
+            photo.upright_srgb,
             lambda: self._leaf(photo, photo.upright(_WORKING_SIDE)),
             partial(self._tray, photo),
             photo=photo,

@@ -7,10 +7,11 @@ from pm_ingest import __version__
 from pm_ingest.config.options import Affects
 from pm_ingest.instruments.registry import instruments, recipe_class
 from pm_ingest.stages.merging.parts import Parts, mask_classes_of
-from pm_ingest.stages.provenance import relative_path, time_now
+from pm_ingest.stages.provenance import relative_path
 from pm_ingest.stages.summary import Summary
 from pm_ingest.store.checksums import checksum_of_values
 from pm_ingest.store.records import FORMAT_VERSION, Manifest, Notice
+from pm_ingest.store.writing import time_now
 
 
 def merged_manifest(parts: Parts, root: Path, summary: Summary, same_leaves: bool) -> Manifest:
