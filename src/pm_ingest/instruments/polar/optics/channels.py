@@ -11,7 +11,7 @@ NEED_IMBALANCE = frozenset(ANGLE_CHANNELS)
 
 _BELOW_PI = float(np.nextafter(np.float32(np.pi), np.float32(0)))
 _NO_LIGHT = 1e-6  # counts
-_VALUES_SORTED_AT_ONCE = 2**18
+_VALUES_SORTED_AT_ONCE = 2**17
 
 
 def degree_of_polarization(s0: Array, s1: Array, s2: Array) -> Array:
@@ -40,13 +40,14 @@ def median_filtered(image: Array, side: int) -> Array:
     if side <= 5:
         return cv2.medianBlur(image, side) if side > 1 else image
     # OpenCV stops at 5 for real numbers, and NumPy's vectorised sort outruns SciPy's filter.
-    squares = sliding_window_view(np.pad(image, side // 2, mode="edge"), (side, side))
-    medians = np.empty_like(image)
-    step = max(1, _VALUES_SORTED_AT_ONCE // (side**2 * image.shape[1]))
+    columns = sliding_window_view(np.pad(image, side // 2, mode="edge"), side, axis=0)
+    medians, count = np.empty_like(image), side**2
+    step = max(1, _VALUES_SORTED_AT_ONCE // (count * image.shape[1]))
     for row in range(0, len(image), step):
-        values = squares[row : row + step].copy().reshape(-1, image.shape[1], side**2)
-        values.sort()
-        medians[row : row + step] = values[..., side**2 // 2]
+        # With a row's columns end to end, each square is one run of values, and quick to copy.
+        runs = columns[row : row + step].reshape(-1, columns[0].size)
+        squares = np.sort(sliding_window_view(runs, count, axis=1)[:, ::side])
+        medians[row : row + step] = squares[..., count // 2]
     return medians
 
 
