@@ -77,3 +77,9 @@ WORKLOADS = {
     "labelme": _write_photos_with_100_polygons,
     "photos": _write_photos_with_rectangles,
 }
+WRITERS = {
+    "fluorcam": write_fluorcam_trial,
+    "polar": write_polar_frames,
+    "labelme": write_annotated_photos,
+    "photos": write_graded_photos,
+}

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled only once
 PM_INGEST = Path(sys.executable).with_name("pm-ingest")
 # A child's peak memory starts from its parent's, so a small process starts each command.
 _LAUNCHER = """

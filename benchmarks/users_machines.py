@@ -1,6 +1,7 @@
 """Time what users meet: a network share, threads, more workers, and one more leaf among many."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import tifffile
-from inputs import WORKLOADS, made, made_leaves
+from inputs import SEED, WORKLOADS, WRITERS, made, made_leaves
 from timing import PM_INGEST, cost_of, medians
 
 HERE = Path(__file__).parent
@@ -29,18 +30,19 @@ def share(scratch, rounds):
 
 
 def new_day(scratch, rounds):
+    """With the tables, settings dumps and annotations that go with each day."""
     source, out = scratch / "days", scratch / "out"
-    for folder in (source, out):
-        shutil.rmtree(folder, ignore_errors=True)
-    source.mkdir()
-    command = [sys.executable, HERE / "slow_share.py", "fluorcam", source, out, "0.001"]
-    for day in sorted(made(scratch / "fluorcam", WORKLOADS["fluorcam"]).iterdir()):
-        shutil.copytree(day, source / day.name)
-        # The first run only sees the new files, and the second finds them settled.
-        read = sum(int(subprocess.check_output(command)) for _ in range(2))
-        print(
-            f"scheduled runs read {read / 1e6:.0f} MB for a new day of {size_of(day) / 1e6:.0f} MB"
-        )
+    os.environ["PM_INGEST_CACHE"] = str(out / "users-cache")
+    for instrument, write in WRITERS.items():
+        for folder in (source, out):
+            shutil.rmtree(folder, ignore_errors=True)
+        command = [sys.executable, HERE / "slow_share.py", instrument, source, out, "0.001"]
+        for number in (1, 2, 3):
+            day = source / f"day{number}"
+            write(day, 6, seed=SEED + number)
+            # The first run only sees the new files, and the second finds them settled.
+            read = sum(int(subprocess.check_output(command)) for _ in range(2))
+        print(f"{instrument}: runs read {read / 1e3:.0f} kB; day 3 has {size_of(day) / 1e3:.0f} kB")
 
 
 def threads(scratch, rounds):

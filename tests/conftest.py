@@ -65,6 +65,14 @@ def chromium():
     return path or pytest.skip("needs Chromium on the PATH")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_of_the_tests(tmp_path_factory):
+    """Or scheduled runs would fill the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PM_INGEST_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def source(tmp_path):
     (tmp_path / "source").mkdir()

@@ -317,3 +317,36 @@ def test_a_scheduled_run_reads_only_the_frames_that_are_new_or_changed(lab, monk
         "S1P1L1",
     }
     assert (summary.captures, summary.fingerprint) == (7, lab.one_shot_fingerprint())
+
+
+@pytest.mark.parametrize("cache", ["whole", "damaged", "unwritable"])
+@pytest.mark.parametrize(
+    ("instrument", "write"),
+    [
+        ("fluorcam", write_fluorcam_trial),
+        ("polar", write_polar_frames),
+        ("labelme", write_annotated_photos),
+    ],
+)
+def test_old_tables_and_annotations_are_not_fetched_again(
+    empty_lab, monkeypatch, instrument, write, cache
+):
+    lab, folder = empty_lab, empty_lab.source.with_name("cache")
+    lab.instrument = instrument
+    monkeypatch.setenv("PM_INGEST_CACHE", str(folder))
+    if cache == "unwritable":
+        folder.touch()
+    write(lab.source / "day1", 3, SHAPE)
+    lab.run_settled()
+    used = {lab.source / row.path for row in lab.rows(FileRow) if row.status == "used"}
+    consulted = {path for path in used if path.suffix.lower() in (".txt", ".json")}
+    assert consulted
+    for copy in folder.glob("*/files/*") if cache == "damaged" else ():
+        cut_short(copy)
+
+    write(lab.source / "day2", 3, SHAPE, seed=5)
+    read, read_bytes = set(), Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.add(path) or read_bytes(path))
+    summary = lab.run_settled()
+    assert read & used == (set() if cache == "whole" else consulted)
+    assert (summary.version, summary.fingerprint) == (2, lab.one_shot_fingerprint())

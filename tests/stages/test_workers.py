@@ -16,6 +16,9 @@ from kit import run, write_leaves
 
 from pm_ingest import ingest
 from pm_ingest.instruments.photos.simulator import write_graded_photos
+from pm_ingest.instruments.registry import simulate
+from pm_ingest.instruments.source import scan_source
+from pm_ingest.stages.workers import in_parallel
 from pm_ingest.store.versions import version_numbers
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="workers are threads elsewhere")
@@ -101,3 +104,21 @@ def test_ctrl_c_stops_quietly(source, out):
         os.killpg(command.pid, signal.SIGINT)
         assert command.communicate(timeout=60)[1].strip() == "Aborted!"
         assert not any(worker.is_running() for worker in workers)
+
+
+@pytest.mark.parametrize("instrument", ["fluorcam", "polar", "labelme"])
+def test_a_slow_share_gives_the_same_dataset(instrument, source, tmp_path, monkeypatch):
+    simulate(instrument, source, count=6, shape=(192, 256))
+    (source / "notes.json").write_text("{}")
+    (source / "notes.txt").write_text("Watered on Monday")
+    local = ingest(instrument, source, out=tmp_path / "local")
+    stat = os.stat
+    monkeypatch.setattr(os, "stat", lambda *args, **more: time.sleep(0.001) or stat(*args, **more))
+    assert scan_source(source).is_slow
+    remote = ingest(instrument, source, out=tmp_path / "remote")
+    assert (remote.fingerprint, remote.files) == (local.fingerprint, local.files)
+
+
+@pytest.mark.parametrize("count", [0, 1, 201, 5003])
+def test_work_in_batches_is_all_done_and_in_order(count):
+    assert list(in_parallel(str, range(count), "", 2)) == list(map(str, range(count)))

@@ -13,7 +13,7 @@ from fnmatch import translate
 from functools import cache
 from glob import escape
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from pm_ingest.config.limits import MAX_FILE_BYTES
 from pm_ingest.errors import BadFile, IngestError, UsageError
@@ -21,9 +21,14 @@ from pm_ingest.store.checksums import checksum
 from pm_ingest.store.records import FileRow
 from pm_ingest.store.versions import DATASET_ENTRIES, LOCK, is_output_folder
 
-Decoded = TypeVar("Decoded")
+if TYPE_CHECKING:
+    from pm_ingest.store.downloads import Downloads
 
-_FILES_TIMED, _SLOW_ANSWER_SECONDS, _QUESTIONS_AT_ONCE = 8, 0.0003, 16
+Decoded = TypeVar("Decoded")
+Item = TypeVar("Item")
+
+_FILES_TIMED, _SLOW_ANSWER_SECONDS = 7, 0.0003
+_QUESTIONS_AT_ONCE, _FILES_AT_ONCE = 16, 6
 _LITTER_NAMES = {"thumbs.db", "desktop.ini"}
 _LITTER_FOLDERS = {"__macosx", "@eadir", "x-anylabeling-exif-backup"}
 _SYSTEM_FOLDERS = {"$recycle.bin", "system volume information", "lost+found", ".snapshot"}
@@ -61,8 +66,30 @@ class SourceTree:
     exclude: tuple[str, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
     """By path, where an earlier run's may be trusted."""
+    is_slow: bool = False
+    """Whether each question about a file takes milliseconds, as on a share."""
+    copies: "Downloads | None" = None
+    """While this is set, what is read is kept there, and is not fetched a second time."""
 
     def read(self, path: str) -> SourceFile:
+        known = self.checksums.get(path)
+        if self.copies and known and (data := self.copies.recall(known)):
+            return SourceFile(path, data, known)
+        file = self._fetch(path)
+        if self.copies:
+            self.copies.keep(file.checksum, file.data)
+        return file
+
+    def each(
+        self, ask: Callable[[Item], Decoded], items: Iterable[Item], at_once: int = _FILES_AT_ONCE
+    ) -> list[Decoded]:
+        """On a share, many answers are awaited at once. On a local disk, threads only hinder."""
+        if not self.is_slow:
+            return list(map(ask, items))
+        with ThreadPoolExecutor(at_once) as pool:
+            return list(pool.map(ask, items))
+
+    def _fetch(self, path: str) -> SourceFile:
         listed = self.files[path]
         if listed.size > MAX_FILE_BYTES:
             raise BadFile(f"is {listed.size:,} bytes, over the limit of {MAX_FILE_BYTES:,}", path)
@@ -71,11 +98,15 @@ class SourceTree:
             raise OSError(errno.EBUSY, "it changed during the run; run again", listed.location)
         return SourceFile(path, data, checksum(data))
 
+    def ending_in(self, suffixes: tuple[str, ...]) -> list[str]:
+        """The paths with one of these lower-case suffixes, in any letter case."""
+        return [path for path in self.files if path.lower().endswith(suffixes)]
+
     def only(self, paths: Iterable[str]) -> "SourceTree":
         """The part of the listing that one batch of captures needs."""
         files = {path: self.files[path] for path in paths}
         known = {path: self.checksums[path] for path in files if path in self.checksums}
-        return SourceTree(self.root, files, checksums=known)
+        return SourceTree(self.root, files, checksums=known, is_slow=self.is_slow)
 
     def add_companions(self, belongs: Callable[[str], bool]) -> None:
         """Where SOURCE is one file, also list the files beside it whose names `belongs` takes."""
@@ -129,7 +160,9 @@ def scan_source(source: Path, exclude: Iterable[str] = (), out: Path | None = No
             raise IngestError(f"{path}: two files have this name in Unicode; rename one")
         else:
             locations[path] = entry.path
-    tree.files = dict(zip(locations, _all_listed(list(locations.values())), strict=True))
+    tree.is_slow = _answers_slowly(list(locations.values())[:_FILES_TIMED])
+    listed = tree.each(_listed, locations.values(), _QUESTIONS_AT_ONCE)
+    tree.files = dict(zip(locations, listed, strict=True))
     return tree
 
 
@@ -160,17 +193,14 @@ def _walk(folder: str, prefix: str, out: Path | None) -> Iterator[tuple[str, os.
             yield from _walk(entry.path, path + "/", out)
 
 
-def _all_listed(locations: list[str]) -> list[Listed]:
-    """On a share each answer takes milliseconds, so many are awaited at once.
-
-    On a local disk, threads would only wait for one another.
-    """
-    start = time.perf_counter()
-    listed = list(map(_listed, locations[:_FILES_TIMED]))
-    if time.perf_counter() - start < _FILES_TIMED * _SLOW_ANSWER_SECONDS:
-        return listed + list(map(_listed, locations[_FILES_TIMED:]))
-    with ThreadPoolExecutor(_QUESTIONS_AT_ONCE) as pool:
-        return listed + list(pool.map(_listed, locations[_FILES_TIMED:]))
+def _answers_slowly(locations: list[str]) -> bool:
+    """For most of them, so that one busy moment does not count."""
+    slow_answers = 0
+    for location in locations:
+        start = time.perf_counter()
+        _listed(location)
+        slow_answers += time.perf_counter() - start > _SLOW_ANSWER_SECONDS
+    return 2 * slow_answers > len(locations)
 
 
 def _listed(location: str) -> Listed:

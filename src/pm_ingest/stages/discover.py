@@ -120,7 +120,9 @@ def discover(recipe: Recipe) -> Survey:
         finder.layout.settings() if finder and finder.layout else None,
         model.identity if model else None,
     )
-    job = Job(adapter, root, found.layout, found.choices, pixel_settings, finder, model)
+    job = Job(
+        adapter, root, found.layout, found.choices, pixel_settings, finder, model, source.is_slow
+    )
     survey = Survey(job, source, previous, sheet, files, found.notices, inherited, choices)
     survey.waiting = waiting
     if LISTED_DECISIONS in source.files:
@@ -131,6 +133,7 @@ def discover(recipe: Recipe) -> Survey:
     survey.files += [row for row in found.other_files if row.path not in waiting]
     plans = _hold_back(survey, found.plans) if waiting else found.plans
     _identify(survey, sorted(plans, key=lambda plan: plan.capture_id))
+    source.copies = None  # frames are read only once
     return survey
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pm_ingest.baselines.segmenter import Segmenter
 
 _MOST_DEFAULT_WORKERS = 16
+_WORKERS_WAITING_FOR_A_SHARE = 1  # so that a file is always on its way
 _MOST_WITH_A_MODEL = 2  # which keeps 12 MP photos under 1.5 GiB
 
 
@@ -34,6 +35,7 @@ class Job:
     finder: LeafFinder | None = None
     """Where frames are cut."""
     segmenter: "Segmenter | None" = None
+    source_is_slow: bool = False
 
     @property
     def recipe(self) -> Recipe:
@@ -42,7 +44,8 @@ class Job:
     def default_workers(self) -> int:
         affordable = psutil.virtual_memory().available // 2 // self.adapter.memory_per_capture
         most = _MOST_WITH_A_MODEL if self.segmenter else _MOST_DEFAULT_WORKERS
-        return max(1, min(cv2.getNumberOfCPUs(), int(affordable), most))
+        waiting = _WORKERS_WAITING_FOR_A_SHARE if self.source_is_slow else 0
+        return max(1, min(cv2.getNumberOfCPUs() + waiting, int(affordable), most))
 
     def map(
         self,

@@ -19,8 +19,14 @@ def _notes(recipe: Recipe) -> Path | None:
 
 
 def recall_checksums(recipe: Recipe, source: SourceTree) -> None:
-    """Give each listed file the checksum that it had at this place, size and time."""
+    """Give each listed file the checksum that it had at this place, size and time.
+
+    Every run consults the tables and annotations of all days, so those are kept on this computer.
+    """
     if notes := _notes(recipe):
+        from pm_ingest.store.downloads import Downloads
+
+        source.copies = Downloads()
         try:
             known = {tuple(state): digest for *state, digest in json.loads(notes.read_bytes())}
         except (FileNotFoundError, ValueError, TypeError):

@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _QUEUED_PER_WORKER = 32
+_BATCHES_PER_WORKER, _LARGEST_BATCH = 100, 16
 
 _may_fork = False
 _progress_stream: TextIO | None = None
@@ -54,9 +55,16 @@ def in_parallel(
     in_threads: bool = False,
 ) -> Iterator[Result]:
     """Apply `work`, yielding in order while the workers go on."""
+    # Handing over costs as much as a capture that is already done, so many go at once.
+    size = min(_LARGEST_BATCH, 1 + len(items) // (_BATCHES_PER_WORKER * workers))
+    starts = range(0, len(items), size)
+
+    def do_batch(start: int) -> list[Result]:
+        return [work(item) for item in items[start : start + size]]
+
     with (
         _libraries_on_one_thread(),
-        _pool(lambda index: work(items[index]), min(workers, len(items)), in_threads) as submit,
+        _pool(do_batch, min(workers, len(starts)), in_threads) as submit,
         tqdm(
             desc=title,
             total=len(items),
@@ -67,12 +75,12 @@ def in_parallel(
         ) as bar,
     ):
         pending: deque[Any] = deque()
-        for index in range(len(items)):
-            pending.append(submit(index))
-            is_last = index + 1 == len(items)
-            while len(pending) > (0 if is_last else _QUEUED_PER_WORKER * workers):
-                yield pending.popleft().result()
-                bar.update()
+        for start in starts:
+            pending.append(submit(start))
+            while len(pending) > (0 if start == starts[-1] else _QUEUED_PER_WORKER * workers):
+                results = pending.popleft().result()
+                yield from results
+                bar.update(len(results))
 
 
 @contextmanager

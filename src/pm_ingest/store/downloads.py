@@ -1,4 +1,4 @@
-"""The cache of files from buckets: named by checksum, bounded, and shared by all processes."""
+"""The cache of files from buckets and shares: named by checksum, bounded, and used by all."""
 
 import math
 import os
@@ -11,6 +11,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from pm_ingest.errors import UsageError
+from pm_ingest.store.checksums import checksum as checksum_of_data
 from pm_ingest.store.checksums import checksum_of_file
 from pm_ingest.store.writing import replacing
 
@@ -52,6 +53,20 @@ class Downloads:
                     scratch.write_bytes(data)
             self._checked.add(checksum)
             return opener(path)
+
+    def recall(self, checksum: str) -> bytes | None:
+        """For a file that can be fetched again, so a cache that fails costs only time."""
+        path = self._folder / "files" / checksum
+        with suppress(OSError):
+            if checksum_of_data(data := path.read_bytes()) == checksum:
+                os.utime(path)
+                return data
+        return None
+
+    def keep(self, checksum: str, data: bytes) -> None:
+        """For `recall`."""
+        with suppress(OSError):
+            self.use(checksum, lambda: data, lambda path: None)
 
     def _make_room(self, size: int) -> None:
         tally = self._folder / "bytes"

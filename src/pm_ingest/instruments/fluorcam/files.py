@@ -32,11 +32,11 @@ class Images:
 def sort_images(source: SourceTree, vocabulary: Vocabulary) -> tuple[list[Images], list[FileRow]]:
     """Return the captures, and the image files that belong to none."""
     named: dict[str, list[tuple[str | None, str]]] = defaultdict(list)
-    for path in source.files:
-        if suffix_of(path) in FRAME_SUFFIXES + _NUMERIC_SUFFIXES:
-            capture_id, parameter = vocabulary.split_name(stem_of(path))
-            named[capture_id].append((parameter, path))
-    found = {name: _sorted(name, files, source) for name, files in named.items()}
+    for path in source.ending_in(FRAME_SUFFIXES + _NUMERIC_SUFFIXES):
+        capture_id, parameter = vocabulary.split_name(stem_of(path))
+        named[capture_id].append((parameter, path))
+    every = source.each(lambda name: _sorted(name, named[name], source), named)
+    found = {images.capture_id: images for images in every}
     with_frames = {name for name, images in found.items() if images.numeric.keys() - {SEQUENCE}}
     captures, strays = [], []
     for name, images in found.items():

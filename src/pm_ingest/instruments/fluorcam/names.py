@@ -7,6 +7,7 @@ from functools import lru_cache
 from pm_ingest.instruments.fluorcam.recipe import FluorcamProfile
 
 _STEP = re.compile(r"(.+?)(lss\d*|l\d+|d\d+)")
+_GAP = re.compile(r"(?<=[^_\- ])[_\- ]+")
 _SEPARATORS = re.compile(r"[\s_\-/()\[\].]")
 
 
@@ -28,6 +29,10 @@ class Vocabulary:
             for key, name in self._canonical.items()
             if name not in ("QY_max", "dark", "mask")
         } | {"fvfm": "Fv/Fm"}
+        self._fillers = [
+            re.compile(rf"(?i)[_\- ]+{re.escape(filler)}[_\- ]+(.+)")
+            for filler in profile.name_fillers
+        ]
         self._id_keys = [spelling_key(name) for name in profile.id_columns + profile.area_columns]
 
     def parameter(self, spelling: str) -> str | None:
@@ -57,14 +62,14 @@ class Vocabulary:
     def split_name(self, stem: str) -> tuple[str, str | None]:
         """Take `day1/leaf07_Fv_Fm` apart into capture id and parameter, if it names one."""
         folder, name = posixpath.split(stem)
-        for filler in self.profile.name_fillers:
-            if found := re.search(rf"(?i)[_\- ]+{re.escape(filler)}[_\- ]+(.+)", name):
+        for filler in self._fillers:
+            if found := filler.search(name):
                 capture = posixpath.join(folder, name[: found.start()])
                 return capture, self.parameter(found[1]) or found[1]
         if parameter := self.parameter(name):
             return folder, parameter
         # The longest ending wins: Fv_Fm before Fm.
-        for gap in re.finditer(r"(?<=[^_\- ])[_\- ]+", name):
+        for gap in _GAP.finditer(name):
             if parameter := self.parameter(name[gap.end() :]):
                 return posixpath.join(folder, name[: gap.start()]), parameter
         above, folder_name = posixpath.split(folder)

@@ -61,15 +61,12 @@ class LabelmeAdapter(SceneAdapter):
 
     def discover(self, source: SourceTree, choices: Mapping[str, Any]) -> Discovery:
         _add_companions(source)
-        annotations = [path for path in source.files if suffix_of(path) == ".json"]
-        photos = [path for path in source.files if suffix_of(path) in PHOTO_SUFFIXES]
+        annotations, photos = source.ending_in((".json",)), source.ending_in(PHOTO_SUFFIXES)
         finder = PhotoFinder(photos, annotations)
         found = Discovery(photo_layout(("background", *self.recipe.classes)), [])
-        for path in annotations:
-            try:
-                found.plans.append(_plan(source, path, finder, self.recipe.encoding))
-            except NotAnAnnotation as error:
-                found.other_files.append(FileRow(path, status="ignored", reason=error.reason))
+        planned = source.each(lambda p: _plan(source, p, finder, self.recipe.encoding), annotations)
+        found.plans = [each for each in planned if isinstance(each, CapturePlan)]
+        found.other_files = [each for each in planned if isinstance(each, FileRow)]
         paired = {plan.files.get("photo") for plan in found.plans}
         bare = [path for path in photos if path not in paired]
         reason = "not yet annotated: no JSON was drawn on it"
@@ -221,7 +218,9 @@ def _add_companions(source: SourceTree) -> None:
     )
 
 
-def _plan(source: SourceTree, path: str, finder: PhotoFinder, encoding: str | None) -> CapturePlan:
+def _plan(
+    source: SourceTree, path: str, finder: PhotoFinder, encoding: str | None
+) -> CapturePlan | FileRow:
     capture_id = stem_of(path)
     plan = CapturePlan(capture_id, posixpath.basename(capture_id), {"annotation": path})
     reference = None
@@ -233,8 +232,8 @@ def _plan(source: SourceTree, path: str, finder: PhotoFinder, encoding: str | No
         reference = file.decode(lambda data: next(readings(read_image_reference, data, encoding)))
         if b'"pmIngest"' in file.data and is_untouched(file.decode(read_annotation)):
             raise NotAnAnnotation("a pre-label that nobody has changed, or ticked as checked")
-    except NotAnAnnotation:
-        raise
+    except NotAnAnnotation as error:
+        return FileRow(path, status="ignored", reason=error.reason)
     except BadFile as error:
         plan.rejection = BadFile(error.reason, path)
     photos, doubt = finder.find(path, reference.image_path if reference else None)

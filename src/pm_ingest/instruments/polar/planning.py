@@ -139,14 +139,13 @@ def _attach(plan: CapturePlan, dumps: list[_Dump]) -> None:
 
 
 def _read_dumps(source: SourceTree, encoding: str | None) -> list[_Dump]:
-    dumps = []
-    for path, listed in source.files.items():
-        if suffix_of(path) == ".txt" and listed.size <= MAX_DUMP_BYTES:
-            checksum = ""
-            try:
-                _, data, checksum = source.read(path)
-                if facts := read_settings_dump(data, encoding):
-                    dumps.append(_Dump(path, checksum, facts))
-            except BadFile as error:
-                dumps.append(_Dump(path, checksum, error))
-    return dumps
+    def read(path: str) -> _Dump:
+        checksum = ""
+        try:
+            _, data, checksum = source.read(path)
+            return _Dump(path, checksum, read_settings_dump(data, encoding))
+        except BadFile as error:
+            return _Dump(path, checksum, error)
+
+    small = [p for p in source.ending_in((".txt",)) if source.files[p].size <= MAX_DUMP_BYTES]
+    return [dump for dump in source.each(read, small) if dump.facts]
