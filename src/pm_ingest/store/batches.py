@@ -1,9 +1,11 @@
 """Stacking tiles into batches, which threads make ready ahead of their use."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +23,7 @@ _MOST_BYTES_AHEAD = 128 * 2**20
 def stack_tiles(shards: OpenShards, tiles: Sequence[TileRow]) -> tuple[Array, Array]:
     """Images and masks, in new arrays."""
     first = shards.arrays(tiles[0].shard)
-    images, masks = (np.empty((len(tiles), *like.shape[1:]), like.dtype) for like in first)
+    images, masks = (_new_array((len(tiles), *like.shape[1:]), like.dtype) for like in first)
     for tile, image, mask in zip(tiles, images, masks, strict=True):
         if shards.arrays(tile.shard)[0].shape[1:] != image.shape:
             raise UsageError(
@@ -30,6 +32,13 @@ def stack_tiles(shards: OpenShards, tiles: Sequence[TileRow]) -> tuple[Array, Ar
             )
         shards.read_into(tile.shard, tile.index, image, mask)
     return images, masks
+
+
+def _new_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """Arrow's pool reuses the memory of dropped batches. NumPy has the system clear new pages."""
+    import pyarrow as pa
+
+    return np.ndarray(shape, dtype, pa.allocate_buffer(math.prod(shape) * dtype.itemsize))
 
 
 def made_ahead(make: Callable[[Array], Batch], order: Array, size: int) -> Iterator[Batch]:

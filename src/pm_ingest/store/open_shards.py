@@ -59,10 +59,13 @@ class OpenShards:
             return
 
         def read(path: Path) -> None:
-            with path.open("rb") as file:
+            with path.open("rb", buffering=0) as file:
                 for stack, tile in zip(stored, (image, mask), strict=True):
                     file.seek(stack.offset + index * tile.nbytes)
-                    if file.readinto(tile.data) != tile.nbytes:
+                    unread = tile.data.cast("B")
+                    while unread and (count := file.readinto(unread)):
+                        unread = unread[count:]
+                    if unread:
                         raise ValueError("it is cut short")
 
         self._use(shard, read)
