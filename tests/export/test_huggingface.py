@@ -5,7 +5,7 @@ import pytest
 from kit import manifest, write_leaves
 
 from pm_ingest import ingest
-from pm_ingest.export import export_dataset
+from pm_ingest.export import export_dataset, huggingface
 
 SPLITS = {"train": "train", "validation": "val", "test": "test"}
 every_dataset = pytest.mark.parametrize("dataset", ["fluorcam", "labelme", "uneven"], indirect=True)
@@ -50,6 +50,21 @@ def test_mlcroissant_validates_and_reads_the_records(dataset, out, stored_tiles)
         np.testing.assert_array_equal(record["validation/image"], image)
         np.testing.assert_array_equal(record["validation/mask"], mask)
         assert record["validation/capture_id"].decode() == row["capture_id"]
+
+
+@every_dataset
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:rdflib", "ignore:::mlcroissant")
+def test_a_large_split_has_several_files_in_order(dataset, out, hf, stored_tiles, monkeypatch):
+    mlcroissant = pytest.importorskip("mlcroissant")
+    expected = list(stored_tiles(dataset, "train"))
+    monkeypatch.setattr(huggingface, "_PART_BYTES", expected[0][1].nbytes * len(expected) // 3)
+    export_dataset(dataset, "huggingface", out)
+    assert len(list(out.glob("train/*.parquet"))) > 1
+    loaded = hf(out, split="train").with_format("numpy")
+    records = mlcroissant.Dataset(out / "croissant.json").records("train")
+    for found, record, (_, image, _) in zip(loaded, records, expected, strict=True):
+        np.testing.assert_array_equal(found["image"], image)
+        np.testing.assert_array_equal(record["train/image"], image)
 
 
 def test_labels_stay_text_in_the_card(source, tmp_path, out, hf):

@@ -4,6 +4,9 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,9 @@ from pm_ingest.errors import printable
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob
 from pm_ingest.store.versions import Version
+
+Files = Mapping[str, Sequence[str]]
+"""By split, the paths of its Parquet files."""
 
 _CROISSANT = "http://mlcommons.org/croissant/"
 _CROISSANT_TERMS = (
@@ -34,9 +40,7 @@ _COLUMNS = {
 }
 
 
-def dataset_card(
-    job: ExportJob, files: Mapping[str, str], features: Mapping[str, dict[str, Any]]
-) -> list[str]:
+def dataset_card(job: ExportJob, files: Files, features: Mapping[str, dict[str, Any]]) -> list[str]:
     """README.md. Its front matter tells `load_dataset` the splits and the columns' types."""
     version, manifest, counts = job.version, job.version.manifest, job.result.counts.values()
     units = zip(manifest.channels, manifest.channel_units, strict=True)
@@ -45,7 +49,7 @@ def dataset_card(
         "configs:",
         "- config_name: default",
         "  data_files:",
-        *(f"  - {{split: {split}, path: {path}}}" for split, path in files.items()),
+        *(f"  - {{split: {split}, path: {_glob(split)}}}" for split in files),
         "dataset_info:",
         "  features:",
         *(f"  - {_as_yaml({'name': name} | _card_type(kind))}" for name, kind in features.items()),
@@ -76,10 +80,19 @@ def dataset_card(
 
 
 def croissant(
-    version: Version, folder: Path, files: Mapping[str, str], features: Mapping[str, dict[str, Any]]
+    version: Version, folder: Path, files: Files, features: Mapping[str, dict[str, Any]]
 ) -> dict[str, Any]:
     """Croissant 1.1, with a record set for each split."""
     (name,) = file_names([version.root.resolve().name]).values()
+    with ThreadPoolExecutor() as pool:
+        objects = list(pool.map(partial(_file_object, folder), chain(*files.values())))
+    sets = {split: _file_set(split) for split, paths in files.items() if len(paths) > 1}
+    origins = {
+        split: {"fileSet": {"@id": _glob(split)}}
+        if split in sets
+        else {"fileObject": {"@id": paths[0]}}
+        for split, paths in files.items()
+    }
     return {
         "@context": {
             "@language": "en",
@@ -99,15 +112,15 @@ def croissant(
         "description": _description(version),
         "version": f"{version.number}.0.0",
         "datePublished": version.manifest.created[:10],
-        "distribution": [_file_object(folder, path) for path in files.values()],
+        "distribution": [*objects, *sets.values()],
         "recordSet": [
             {
                 "@type": "cr:RecordSet",
                 "@id": split,
                 "name": split,
-                "field": [_field(split, path, *column) for column in features.items()],
+                "field": [_field(split, origin, *column) for column in features.items()],
             }
-            for split, path in files.items()
+            for split, origin in origins.items()
         ],
     }
 
@@ -125,8 +138,24 @@ def _file_object(folder: Path, path: str) -> dict[str, Any]:
     }
 
 
-def _field(split: str, path: str, column: str, feature: dict[str, Any]) -> dict[str, Any]:
-    source: dict[str, Any] = {"fileObject": {"@id": path}, "extract": {"column": column}}
+def _file_set(split: str) -> dict[str, Any]:
+    return {
+        "@type": "cr:FileSet",
+        "@id": _glob(split),
+        "name": _glob(split),
+        "includes": _glob(split),
+        "encodingFormat": "application/x-parquet",
+    }
+
+
+def _glob(split: str) -> str:
+    return f"{split}/*.parquet"
+
+
+def _field(
+    split: str, origin: dict[str, Any], column: str, feature: dict[str, Any]
+) -> dict[str, Any]:
+    source = origin | {"extract": {"column": column}}
     field = {"@type": "cr:Field", "@id": f"{split}/{column}", "name": column, "source": source}
     field["description"] = _COLUMNS[column]
     if feature["_type"] == "Image":

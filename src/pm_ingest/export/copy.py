@@ -1,6 +1,7 @@
 """One version as a dataset of its own. It keeps its number, and its split history."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pm_ingest.errors import DatasetError
@@ -9,6 +10,8 @@ from pm_ingest.formats.correction_names import is_drawing, subject_of
 from pm_ingest.store.decisions import DECISIONS, corrections_folder
 from pm_ingest.store.records import TABLES, ShardRow, TileRow
 from pm_ingest.store.versions import Version, version_folder
+
+_FILES_AT_ONCE = 4
 
 
 def write(job: ExportJob) -> None:
@@ -21,7 +24,8 @@ def write(job: ExportJob) -> None:
         if not target.resolve().is_relative_to(job.folder.resolve()):
             raise DatasetError(f"{version.folder}: lists a shard outside the dataset: {original}")
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(original, target)
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        list(pool.map(shutil.copyfile, targets, targets.values()))
     copy_corrections(version, job.folder / "corrections")
     job.count(version.rows(TileRow))
 

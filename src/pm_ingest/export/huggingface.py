@@ -1,6 +1,7 @@
 """Parquet in the layout and with the metadata that `datasets.load_dataset` reads."""
 
 import json
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from pm_ingest.export.pictures import encode_png
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.records import TileRow
 
+_PART_BYTES, _MOST_FILES_AT_ONCE = 128 * 2**20, 3
 _SPLIT_NAMES = {"train": "train", "val": "validation", "test": "test"}
 _PICTURE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 _OF_THE_TILE = {
@@ -46,10 +48,17 @@ def write(job: ExportJob, originals_only: bool = False) -> None:
         [(name, column.kind) for name, column in columns.items()],
         {"huggingface": json.dumps({"info": {"features": features}})},
     )
+    parts: dict[str, Sequence[TileRow]] = {}
     files = {}
     for split in job.result.counts:
-        files[_SPLIT_NAMES[split]] = path = f"{_SPLIT_NAMES[split]}/tiles.parquet"
-        _write_split(job, path, schema, [tile for tile in tiles if tile.split == split])
+        own = _parts(job, _SPLIT_NAMES[split], [tile for tile in tiles if tile.split == split])
+        parts, files[_SPLIT_NAMES[split]] = parts | own, list(own)
+    cores = cv2.getNumberOfCPUs()
+    with (
+        ThreadPoolExecutor(cores) as encoders,
+        ThreadPoolExecutor(min(cores, _MOST_FILES_AT_ONCE)) as writers,
+    ):
+        list(writers.map(lambda path: _write_part(job, path, schema, parts[path], encoders), parts))
     job.write_lines("README.md", dataset_card(job, files, features))
     job.write_json("croissant.json", croissant(job.version, job.folder, files, features))
     job.describe()
@@ -66,17 +75,29 @@ def _values_column(shape: tuple[int, ...] | None) -> _Column:
     return _Column(kind, feature)
 
 
-def _write_split(job: ExportJob, path: str, schema: pa.Schema, tiles: Sequence[TileRow]) -> None:
-    (job.folder / path).parent.mkdir()
+def _parts(job: ExportJob, split: str, tiles: Sequence[TileRow]) -> dict[str, Sequence[TileRow]]:
+    """By path. A Parquet file is written by one core, so a large split has several."""
+    first = next(job.load(tiles[:1])).image
+    count = math.ceil(len(tiles) * first.nbytes / _PART_BYTES)
+    size = math.ceil(len(tiles) / count)
+    if size == len(tiles):
+        return {f"{split}/tiles.parquet": tiles}
+    return {
+        f"{split}/tiles-{number:05d}.parquet": tiles[start : start + size]
+        for number, start in enumerate(range(0, len(tiles), size))
+    }
+
+
+def _write_part(
+    job: ExportJob, path: str, schema: pa.Schema, tiles: Sequence[TileRow], pool: ThreadPoolExecutor
+) -> None:
+    (job.folder / path).parent.mkdir(exist_ok=True)
     small = [name for name in schema.names if name not in ("image", "mask")]
     # Tiles that are not mostly 0 would take twice as long, to save a tenth.
     channels = job.version.manifest.channel_details
     codec = "snappy" if any(channel.is_zero_off_leaf for channel in channels) else "none"
     options = {"use_dictionary": small, "write_statistics": small, "compression": codec}
-    with (
-        pq.ParquetWriter(job.folder / path, schema, **options) as file,
-        ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool,
-    ):
+    with pq.ParquetWriter(job.folder / path, schema, **options) as file:
         for batch in job.batches(tiles):
             file.write_table(_table(job, batch, schema, pool))
 

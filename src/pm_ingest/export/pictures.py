@@ -11,12 +11,14 @@ from imagecodecs import PNG, png_encode
 from pm_ingest.errors import UsageError, did_you_mean
 from pm_ingest.export.file_names import file_names
 from pm_ingest.export.job import ExportJob, LoadedTile
+from pm_ingest.formats.images import encode_jpeg
 from pm_ingest.formats.spreadsheets import write_csv
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.channels import Channel
 from pm_ingest.store.levels import channel_ranges, levels_of
 from pm_ingest.store.records import TileRow
 
+_JPEG_QUALITY = 95
 _LISTED = ("capture_id", "sample_id", "split", "fold", "label", "row", "col", "augmentation")
 
 
@@ -99,12 +101,7 @@ class PictureWriter:
             return _encode_tiff(image[..., self._positions])
         if self.ranges:
             image = self._levels(image)
-        if self.suffix == ".png":
-            return encode_png(image)
-        import simplejpeg
-
-        colours = "RGB" if image.shape[2] == 3 else "GRAY"
-        return bytes(simplejpeg.encode_jpeg(image, 95, colours, colorsubsampling="444"))
+        return encode_png(image) if self.suffix == ".png" else encode_jpeg(image, _JPEG_QUALITY)
 
     def _levels(self, image: Array) -> Array:
         """One channel gives grey; two or three give red, green and blue."""

@@ -72,6 +72,15 @@ def decode_jpeg(data: bytes, *, min_side: int = 0, limit: int = MAX_PIXELS) -> A
         return rgb
 
 
+def encode_jpeg(pixels: Array, quality: int) -> bytes:
+    """Of uint8 RGB or grey. Colours keep their full resolution, or thin lines would lose theirs."""
+    import simplejpeg
+
+    pixels = np.ascontiguousarray(np.atleast_3d(pixels))
+    colours = "RGB" if pixels.shape[2] == 3 else "GRAY"
+    return bytes(simplejpeg.encode_jpeg(pixels, quality, colours, colorsubsampling="444"))
+
+
 @contextmanager
 def open_picture(data: bytes, limit: int = MAX_FRAME_PIXELS) -> Iterator["Image.Image"]:
     """Open with Pillow, which reads no pixels until they are asked for."""

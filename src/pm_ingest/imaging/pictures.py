@@ -36,16 +36,17 @@ def rescaled(window: Window, shape: tuple[int, ...], new_shape: tuple[int, ...])
     return rows, cols
 
 
-def as_rgb(picture: Array) -> Array:
-    """uint8 RGB stays as it is. One plane of any type becomes grey."""
+def as_8_bit(picture: Array) -> Array:
+    """uint8 RGB stays as it is. One plane of any type becomes one of grey levels."""
     if picture.ndim == 3:
         return picture
-    plane = np.nan_to_num(picture.astype(np.float32), copy=False, posinf=0, neginf=0)
+    plane = picture
+    if plane.dtype not in (np.uint8, np.uint16):
+        plane = np.maximum(np.nan_to_num(plane.astype(np.float32), copy=False, posinf=0), 0)
     step = max(1, int((plane.size / _LEVEL_SAMPLES) ** 0.5))
     levels = np.sort(plane[::step, ::step], axis=None)
     white = float(levels[-1 - int(_WHITE_SHARE * levels.size)])
-    grey = cv2.convertScaleAbs(np.maximum(plane, 0), alpha=255 / white if white > 0 else 0)
-    return cv2.cvtColor(cv2.LUT(grey, _BRIGHTER), cv2.COLOR_GRAY2RGB)
+    return cv2.LUT(cv2.convertScaleAbs(plane, alpha=255 / white if white > 0 else 0), _BRIGHTER)
 
 
 def shrunk_picture(picture: Array, shape: tuple[int, int]) -> Array:

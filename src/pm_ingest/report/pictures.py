@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import cv2
-import simplejpeg
 
 from pm_ingest import __version__
 from pm_ingest.drawing.colours import Scale, outline_table, scale_of
 from pm_ingest.drawing.mosaic import assemble, finish
 from pm_ingest.drawing.region import Piece, Window, draw_region
+from pm_ingest.formats.images import encode_jpeg
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.report.contents import Contents
 from pm_ingest.store.checksums import checksum_of_values
@@ -143,12 +143,11 @@ class Pictures:
 
 
 def jpeg_of(rgb: Array, most_bytes: float = math.inf, quality: int = 75) -> bytes:
-    # Full colour resolution, or thin outlines would lose their colour.
-    while len(jpeg := simplejpeg.encode_jpeg(rgb, quality, colorsubsampling="444")) > most_bytes:
+    while len(jpeg := encode_jpeg(rgb, quality)) > most_bytes:
         shrink = 0.9 * math.sqrt(most_bytes / len(jpeg))
         size = [max(1, int(side * shrink)) for side in rgb.shape[1::-1]]
         rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
-    return bytes(jpeg)
+    return jpeg
 
 
 def data_address(jpeg: bytes) -> str:

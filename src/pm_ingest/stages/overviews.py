@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pm_ingest.imaging.pictures import as_rgb, rescaled, shrunk_mask, shrunk_picture
+from pm_ingest.imaging.pictures import as_8_bit, rescaled, shrunk_mask, shrunk_picture
 from pm_ingest.instruments.capture import Capture
 from pm_ingest.instruments.tray import picture_of
 from pm_ingest.store.overviews import Overview
@@ -20,7 +20,7 @@ def overview_of(capture: Capture) -> Overview:
     shape = max(1, round(scale * height)), max(1, round(scale * width))
     rows, cols = rescaled(window, placed.extent, placed.frame_shape)
     return Overview(
-        as_rgb(shrunk_picture(picture, shape)),
+        as_8_bit(shrunk_picture(picture, shape)),
         shrunk_mask(np.ascontiguousarray(placed.mask_in(window)), shape),
         (rows.start, cols.start, rows.stop - rows.start, cols.stop - cols.start),
         placed.frame_shape,

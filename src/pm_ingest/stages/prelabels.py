@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
-import simplejpeg
 
 from pm_ingest.errors import BadFile, IngestError, did_you_mean, some_of
 from pm_ingest.export.copy import copy_corrections
 from pm_ingest.export.job import ExportJob
+from pm_ingest.export.pictures import encode_png
 from pm_ingest.formats.correction_names import CORRECTIONS
+from pm_ingest.formats.images import encode_jpeg
 from pm_ingest.formats.labelme_json import Stamp, read_annotation
 from pm_ingest.formats.mask_shapes import shapes_of
 from pm_ingest.formats.prelabels import CHECKED, is_untouched, prelabel_json
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.pictures import as_rgb, rescaled
+from pm_ingest.imaging.pictures import as_8_bit, rescaled
 from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.drawn_masks import DRAWING
 from pm_ingest.instruments.source import SourceFile, require_source
@@ -160,7 +160,7 @@ class _Writer:
             captures = [job.adapter.masking.capture(scene, files)]
         picture = scene.picture()
         stamp = stamp_of(plan.capture_id, files, checksum_of_arrays(picture))
-        return _Frame(as_rgb(picture), stamp, captures)
+        return _Frame(as_8_bit(picture), stamp, captures)
 
     def _write_one(self, path: Path, row: CaptureRow, frame: _Frame, capture: Capture) -> None:
         placed, stamp, layout = capture.placed, frame.stamp, self._survey.job.layout
@@ -171,21 +171,18 @@ class _Writer:
         if row.capture_id in self._frames:
             place = row.capture_id.rpartition("/")[2]
             stamp = stamp.model_copy(update={"place": place, "corner": (rows.start, cols.start)})
-        rgb = np.ascontiguousarray(frame.picture[rows, cols])
-        mask = resized_labels(np.ascontiguousarray(placed.mask_in(window)), rgb.shape)
+        shown = np.ascontiguousarray(frame.picture[rows, cols])
+        mask = resized_labels(np.ascontiguousarray(placed.mask_in(window)), shown.shape)
         keeps_ignore = capture.mask_origin == "annotated" and layout.photographic
         step = frame.picture.shape[0] / placed.extent[0]
         shapes = shapes_of(mask, layout.mask_classes, step, keeps_ignore=keeps_ignore)
         if layout.photographic:
-            picture, data = path.with_suffix(".jpg"), simplejpeg.encode_jpeg(rgb, _JPEG_QUALITY)
+            picture, data = path.with_suffix(".jpg"), encode_jpeg(shown, _JPEG_QUALITY)
         else:
-            picture, data = (
-                path.with_suffix(".png"),
-                cv2.imencode(".png", rgb[..., ::-1])[1].tobytes(),
-            )
+            picture, data = path.with_suffix(".png"), encode_png(shown)
         if picture.exists() and not path.exists():
             raise IngestError(f"{picture}: already exists, and is never overwritten; move it away")
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as scratch:
-            scratch.write_bytes(prelabel_json(shapes, picture.name, rgb.shape, stamp))
+            scratch.write_bytes(prelabel_json(shapes, picture.name, shown.shape, stamp))
         picture.write_bytes(data)

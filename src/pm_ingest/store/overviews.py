@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import simplejpeg
 
+from pm_ingest.formats.images import encode_jpeg
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.store.shards import SHARD_DAMAGE, damaged_shard
 
@@ -17,7 +18,7 @@ class Overview(NamedTuple):
     """The leaf and what lies around it, as the instrument saw it: before masking or posing."""
 
     picture: Array
-    """uint8 RGB."""
+    """uint8 RGB. One that is to be stored may also be a plane of grey."""
     mask: Array
     """Class ids, of the picture's size. A lesion smaller than a pixel here still marks one."""
     box: tuple[int, int, int, int]
@@ -26,7 +27,7 @@ class Overview(NamedTuple):
 
     def arrays(self) -> dict[str, Array]:
         """As a shard stores it, by member."""
-        jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(self.picture), _QUALITY)
+        jpeg = encode_jpeg(self.picture, _QUALITY)
         return {
             "overview_jpeg": np.frombuffer(jpeg, np.uint8),
             "overview_mask_png": cv2.imencode(".png", self.mask)[1],

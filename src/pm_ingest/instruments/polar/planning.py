@@ -143,7 +143,7 @@ def _read_dumps(source: SourceTree, encoding: str | None) -> list[_Dump]:
         checksum = ""
         try:
             _, data, checksum = source.read(path)
-            return _Dump(path, checksum, read_settings_dump(data, encoding))
+            return _Dump(path, checksum, read_settings_dump(data, encoding) or {})
         except BadFile as error:
             return _Dump(path, checksum, error)
 
