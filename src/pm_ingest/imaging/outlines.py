@@ -31,6 +31,13 @@ def is_convex(outline: Array) -> bool:
     return cv2.contourArea(outline) > _CONVEX_SHARE * cv2.contourArea(cv2.convexHull(outline))
 
 
+def label_pieces(mask: Array) -> tuple[Array, Array]:
+    """Number the connected pieces of a uint8 mask from 1, and give their areas by number."""
+    # OpenCV's own statistics take five times as long.
+    count, labels = cv2.connectedComponents(mask)
+    return labels, np.bincount(labels[mask > 0], minlength=count)
+
+
 def keep_leaves(
     candidates: Array, signal: Array | None = None, bright: float = 0
 ) -> tuple[Array, int]:

@@ -32,9 +32,14 @@ def warp_averaged(image: Array, to_frame: Array, shape: tuple[int, int], samples
     return cv2.resize(sampled, (cols, rows), interpolation=cv2.INTER_AREA)
 
 
+def planes_of(rgb: Array) -> Array:
+    """float32 (3, rows, cols)."""
+    return np.array(cv2.split(rgb), np.float32)
+
+
 def greenness(rgb: Array) -> Array:
     """Excess green over brightness: 0 for any grey, and 0.1 to 0.8 for green or yellow leaf."""
-    red, green, blue = cv2.split(rgb.astype(np.float32))
+    red, green, blue = planes_of(rgb)
     # The constant keeps the noise of nearly black pixels from counting as colour.
     excess: Array = (2 * green - red - blue) / (red + green + blue + 40)
     excess[blue > 1.1 * green] = 0  # sky-blue card has excess green too
@@ -43,7 +48,7 @@ def greenness(rgb: Array) -> Array:
 
 def leaf_colour(rgb: Array) -> Array:
     """Above 0 for green, yellow and tan; 0 for any grey, the fill of a turned photo included."""
-    red, green, blue = cv2.split(rgb.astype(np.float32))
+    red, green, blue = planes_of(rgb)
     amount: Array = (2 * green - blue - np.minimum(red, green)) / (red + green + blue + 40)
     return amount
 

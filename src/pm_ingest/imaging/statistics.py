@@ -14,10 +14,9 @@ def moments_of(image: Array, foreground: Array) -> Array:
     count = cv2.countNonZero(foreground)
     if not count:
         return np.zeros(3)
-    # Zeros add nothing to a sum, and blanking the rest is far quicker than a masked mean.
-    mean, deviation = cv2.meanStdDev(cv2.copyTo(image, foreground))
-    sums = np.hstack([mean, deviation**2 + mean**2]) * foreground.size
-    return np.hstack([np.full_like(mean, count), sums])
+    mean, deviation = cv2.meanStdDev(image, mask=foreground)
+    moments: Array = count * np.hstack([np.ones_like(mean), mean, deviation**2 + mean**2])
+    return moments
 
 
 def mean_and_deviation(moments: Sequence[Any]) -> tuple[list[float] | None, list[float] | None]:

@@ -1,10 +1,13 @@
 """A first guess, from colour alone, at which pixels are leaf and which are backdrop."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
-from pm_ingest.imaging.rgb import disc, greenness
+from pm_ingest.imaging.outlines import label_pieces
+from pm_ingest.imaging.rgb import disc, greenness, planes_of
 
 # Green is this share of the photo's highest greenness, within these limits.
 _GREEN_SHARE, _LEAST_GREENNESS, _SURE_GREENNESS = 0.35, 0.06, 0.15
@@ -48,7 +51,7 @@ def guess_leaf(rgb: Array) -> tuple[Array, Array]:
     highest = np.quantile(green_amount[::2, ::2], _HIGHEST_QUANTILE)
     level = np.clip(_GREEN_SHARE * highest, _LEAST_GREENNESS, _SURE_GREENNESS)
     green = green_amount > level
-    red, _, blue = cv2.split(rgb.astype(np.float32))
+    red, _, blue = planes_of(rgb)
     brown = red > _BROWN_RATIO * blue + _BROWN_LEVELS
 
     backdrop = ~green
@@ -71,15 +74,21 @@ def _rim(mask: Array) -> Array:
     return np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
 
 
+@lru_cache(maxsize=2)  # a folder's photos are of one size, upright or on their side
+def _surface_terms(shape: tuple[int, ...]) -> Array:
+    """The six terms of a quadratic surface, for each pixel."""
+    y, x = np.indices(shape, np.float32).reshape(2, -1) / max(shape) - 0.5
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
 def _unlike_backdrop(rgb: Array, backdrop: Array) -> Array:
     """Where the photo departs from a smoothly lit backdrop, fitted to the `backdrop` pixels."""
-    log_rgb = np.log(rgb.astype(np.float32) + _DARK_NOISE).reshape(-1, 3)
-    y, x = np.indices(backdrop.shape, np.float32).reshape(2, -1) / max(backdrop.shape) - 0.5
-    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], axis=1)
+    log_rgb = np.log(planes_of(rgb) + _DARK_NOISE).reshape(3, -1)
+    terms = _surface_terms(backdrop.shape)
 
     chosen = np.flatnonzero(backdrop)
     chosen = chosen[:: max(1, len(chosen) // _FITTED_PIXELS)]
-    colours, places = log_rgb[chosen], terms[chosen]
+    colours, places = log_rgb.T[chosen], terms.T[chosen]
     typical = np.median(colours, axis=0)
     fitted = typical
     for _ in range(_FITTING_ROUNDS):  # each drops the lesions, shadows and clutter that fit worst
@@ -89,7 +98,7 @@ def _unlike_backdrop(rgb: Array, backdrop: Array) -> Array:
         surface = np.linalg.solve(normal, places[kept].T @ (colours[kept] - typical))
         fitted = typical + places @ surface
 
-    red, green, blue = (log_rgb - typical - terms @ surface).T
+    red, green, blue = log_rgb - typical[:, None] - surface.T @ terms
     shade = (red + green + blue) / 3
     tint = np.sqrt((red - shade) ** 2 + (green - shade) ** 2 + (blue - shade) ** 2)
     # On clean paper, even the faint green that shows through mildew stands out.
@@ -130,12 +139,12 @@ def _main_cluster(green: Array, not_backdrop: Array) -> Array:
 
 def _attached_patches(patches: Array, leaf: Array) -> Array:
     """Keep the patches that join the leaf broadly: lesions, but not a hand on its stalk."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(patches)
-    beside_leaf = cv2.dilate(leaf, disc(1)) > 0
+    labels, areas = label_pieces(patches)
+    count, beside_leaf = len(areas), cv2.dilate(leaf, disc(1)) > 0
     contact = np.bincount(labels[beside_leaf], minlength=count)
-    attached = stats[:, cv2.CC_STAT_AREA] < _LARGEST_PATCH * contact**2
+    attached = areas < _LARGEST_PATCH * contact**2
     # A table around a sheet of paper runs along the frame much further than along the leaf.
     attached &= np.bincount(_rim(labels), minlength=count) < _LONGEST_ON_RIM * contact
     attached[0] = False
-    result: Array = attached[labels.astype(np.intp)].astype(np.uint8)
+    result: Array = attached.take(labels).view(np.uint8)
     return result

@@ -7,7 +7,6 @@ from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.rgb import (
     disc,
     leaf_colour,
-    local_mean,
     require_rgb,
     thumbnail,
     warp_averaged,
@@ -23,6 +22,7 @@ _STRIP_PIXELS = 160_000
 _RAGGED_SHARE = 0.02
 # The rim of a leaf that has been cut out has more `leaf_colour` than this, and paper has less.
 _CUT_OUT_COLOUR = 0.05
+_NEARBY = (11, 11)  # pixels of the strip
 
 
 def isolate_leaf(rgb: Array) -> Array:
@@ -133,15 +133,22 @@ def _sharpen_margin(strip: Array, leaf: Array) -> Array:
     """Give each pixel near the outline to the side whose nearby colour it is closer to."""
     inner, outer = cv2.erode(leaf, disc(2)), cv2.dilate(leaf, disc(2))
     # Thin tips have no inner part, and stay as they are.
-    margin = (outer > inner) & (cv2.dilate(inner, disc(5)) > 0)
-    colours = strip.astype(np.float32)
+    margin = np.flatnonzero((outer > inner) & (cv2.dilate(inner, disc(5)) > 0))
+    colours = strip.reshape(-1, 3)[margin]
     to_leaf, to_backdrop = (
-        _squared_distance(colours, local_mean(colours, side.astype(np.float32), 11))
+        np.square(colours - _nearby_colours(strip, side, margin)).sum(axis=1)
         for side in (inner, 1 - outer)
     )
-    sharpened = np.where(margin, to_leaf < to_backdrop, leaf)
+    sharpened = leaf.copy()
+    sharpened.put(margin, to_leaf < to_backdrop)
     return cv2.medianBlur(sharpened, 3)
 
 
-def _squared_distance(colours: Array, others: Array) -> Array:
-    return cv2.transform(np.square(colours - others), np.ones((1, 3), np.float32))
+def _nearby_colours(strip: Array, side: Array, places: Array) -> Array:
+    """For each of the flat `places`, the mean colour of those pixels near it that are on `side`."""
+    sums, counts = (
+        cv2.boxFilter(layer, cv2.CV_16U, _NEARBY, normalize=False).reshape(side.size, -1)[places]
+        for layer in (cv2.copyTo(strip, side), side)
+    )
+    colours: Array = sums / np.maximum(counts, 1)
+    return colours

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.outlines import label_pieces
 from pm_ingest.imaging.rgb import disc
 
 # A leaf this many times longer than wide is a grass blade, whose margins are smooth.
@@ -26,12 +27,10 @@ _SMALLEST_GAP = 20  # pixels; fewer have no colour of their own
 def restore_white_lesions(rgb: Array, leaf: Array, in_photo: Array) -> Array:
     """Add to `leaf` those of its gaps that show something other than the backdrop."""
     filled = _fill_gaps(leaf, in_photo)
-    count, gaps, stats, _ = cv2.connectedComponentsWithStats(filled & (1 - leaf))
+    gaps, areas = label_pieces(filled & (1 - leaf))
     outside = in_photo > cv2.dilate(filled, disc(2))
-    for label in range(1, count):
-        left, top, cols, rows, area = stats[label]
-        if area < _SMALLEST_GAP:
-            continue
+    for label in np.flatnonzero(areas >= _SMALLEST_GAP).tolist():
+        left, top, cols, rows = cv2.boundingRect((gaps == label).view(np.uint8))
         for reach in (len(leaf) // 8, len(leaf)):  # a hole may lie far from any backdrop
             near = np.s_[max(top - reach, 0) : top + rows + reach, left : left + cols]
             if outside[near].any():
@@ -81,9 +80,9 @@ def _fill_gaps(leaf: Array, in_photo: Array) -> Array:
     radius = _TIGHTEST_CURVE * width
     upper = bend(span) - _bridge_dips(seen, bend(seen) - top, radius)
     lower = bend(span) + _bridge_dips(seen, bottom - bend(seen), radius)
-    rows = np.arange(len(leaf))[:, None]
+    rows, along = np.arange(len(leaf), dtype=float)[:, None], np.s_[:, span[0] : span[-1] + 1]
     bays = np.zeros_like(leaf)
-    bays[:, span] = (rows >= upper) & (rows <= lower) & (leaf[:, span] == 0)
+    bays[along] = (rows >= upper) & (rows <= lower) & (leaf[along] == 0)
 
     depth = max(3, round(_SHALLOWEST_BAY * width))
     deep = cv2.erode(bays, np.ones((depth, 1), np.uint8))
@@ -109,13 +108,12 @@ def drop_clutter(leaf: Array, in_photo: Array) -> Array:
 def _cut_at_necks(leaf: Array, in_photo: Array, share: float) -> Array:
     depth = cv2.distanceTransform(leaf * in_photo, cv2.DIST_L2, 3)
     neck = share * float(depth.max())
-    count, bodies, stats, _ = cv2.connectedComponentsWithStats((depth > neck).astype(np.uint8))
-    if count < 3:
+    bodies, areas = label_pieces((depth > neck).view(np.uint8))
+    if len(areas) < 3:
         return leaf
-    areas = stats[:, cv2.CC_STAT_AREA]
     near_frame = cv2.distanceTransform(in_photo, cv2.DIST_L2, 3) < neck + 2
-    is_clutter = np.isin(np.arange(count), bodies[near_frame]) & (
-        areas < _LARGEST_CLUTTER * areas[1:].max()
+    is_clutter = np.isin(np.arange(len(areas)), bodies[near_frame]) & (
+        areas < _LARGEST_CLUTTER * areas.max()
     )
     is_clutter[0] = False
     if not is_clutter.any():
