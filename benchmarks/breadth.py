@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,11 @@ from pm_ingest.export import FORMATS
 
 PAPER = {"fluorcam": 94, "polar": 40, "labelme": 32, "photos": 24}
 SIZES = ("one", "paper", "tenfold")
+READING = {
+    "An epoch of `batches`": "for _ in open_dataset(path, 'all').batches(8, shuffle=True): pass",
+    "An epoch of `open_paired`": "for _ in open_paired({'a': path, 'b': path}, 'train'): pass",
+}
+OPENING = "import sys; from pm_ingest import open_dataset, open_paired; path = sys.argv[1]"
 
 
 def write_days(source, days, most, folder):
@@ -62,6 +68,8 @@ def costs(scratch, instrument, size):
     yield "`merge` with itself", cost_of(PM_INGEST, *merge, fresh=out)
     yield "`push` to a folder", cost_of(PM_INGEST, "push", dataset, out, fresh=out)
     shutil.rmtree(out)
+    for title, code in READING.items():
+        yield title, cost_of(sys.executable, "-c", f"{OPENING}\n{code}", dataset)
     yield "ingest, split afresh", cost_of(PM_INGEST, *ingest, "--seed", 1, "--resplit")
     yield "`diff`", cost_of(PM_INGEST, "diff", dataset)
     yield "`prune`", cost_of(PM_INGEST, "prune", dataset, "--keep", 1)

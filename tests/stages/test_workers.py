@@ -1,6 +1,7 @@
 """The command's workers, which are processes on Linux: they give the same, and never linger."""
 
 import ast
+import gc
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ import psutil
 import pytest
 from kit import run, write_leaves
 
-from pm_ingest import ingest
+from pm_ingest import IngestError, ingest
 from pm_ingest.instruments.photos.simulator import write_graded_photos
 from pm_ingest.instruments.registry import simulate
 from pm_ingest.instruments.source import scan_source
@@ -122,3 +123,11 @@ def test_a_slow_share_gives_the_same_dataset(instrument, source, tmp_path, monke
 @pytest.mark.parametrize("count", [0, 1, 201, 5003])
 def test_work_in_batches_is_all_done_and_in_order(count):
     assert list(in_parallel(str, range(count), "", 2)) == list(map(str, range(count)))
+
+
+def test_the_callers_garbage_collection_is_left_as_it_was(source, out):
+    before = gc.get_threshold()
+    ingest("fluorcam", write_leaves(source, [0]), out=out)
+    with pytest.raises(IngestError):
+        ingest("fluorcam", source / "absent", out=out)
+    assert gc.get_threshold() == before

@@ -121,7 +121,7 @@ def main() -> None:
     for library in ("tifffile", "imagecodecs", "PIL"):
         logging.getLogger(library).addHandler(logging.NullHandler())
     warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
-    # Imports and rows make many objects and no cycles, so frequent collections find nothing.
+    # Imports and tables make many objects and no cycles, so frequent collections find nothing.
     gc.set_threshold(100_000)
     try:
         cli(prog_name="pm-ingest")

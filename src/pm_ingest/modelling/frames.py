@@ -127,7 +127,7 @@ class _Rereader:
             raise _Changed
         scene = job.adapter.open(plan, files, job.choices)
         if job.finder:
-            mask, owners = self._of_tray(read_tray(job, plan, files), leaves)
+            mask, owners = self._of_tray(read_tray(job, plan, files, scene), leaves)
         else:
             frame = job.adapter.masking.capture(scene, files)
             if frame.content != leaves[0].content:

@@ -16,6 +16,7 @@ from pm_ingest.instruments.capture import Capture, CapturePlan, Discovery
 from pm_ingest.instruments.corrected_trays import PLACES, masked_tray
 from pm_ingest.instruments.drawn_masks import MASK_ENDING, NUMBERED_MASK
 from pm_ingest.instruments.leaf_finder import LeafFinder, read_layout, read_numbers
+from pm_ingest.instruments.scene import Scene
 from pm_ingest.instruments.source import SourceFile, SourceTree, stem_of
 from pm_ingest.instruments.tray import SEARCH_SIDE, SEVERAL_LEAVES, Tray, step_for, tissue_of
 from pm_ingest.stages.job import Job
@@ -72,14 +73,17 @@ def is_numbered(source: SourceTree, path: str) -> bool:
         return True  # so that it rejects its frame, and the search does not go ahead unasked
 
 
-def read_tray(job: Job, plan: CapturePlan, files: Mapping[str, SourceFile]) -> Tray:
+def read_tray(
+    job: Job, plan: CapturePlan, files: Mapping[str, SourceFile], scene: Scene | None = None
+) -> Tray:
+    """`scene` is the frame, if it is open already."""
     assert job.finder
     finder, files = job.finder, dict(files)
     if file := files.pop(NUMBERED_MASK, None):
         numbers = file.decode(read_numbers)
         assert numbers is not None
         finder = dataclasses.replace(finder, numbers=numbers)
-    scene = job.adapter.open(plan, files, job.choices)
+    scene = scene or job.adapter.open(plan, files, job.choices)
     return masked_tray(job.adapter.masking, scene, files, finder, plan.settings.get(PLACES))
 
 

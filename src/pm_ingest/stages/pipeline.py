@@ -1,5 +1,6 @@
 """The five stages, run in order on this machine."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -20,6 +21,8 @@ from pm_ingest.stages.telling import run_and_tell
 from pm_ingest.store.records import Notice
 from pm_ingest.store.versions import version_numbers
 from pm_ingest.store.writing import writer_lock
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def ingest(instrument: str, source: str | Path, **options: Any) -> Summary:
@@ -63,12 +66,26 @@ def run_locked(recipe: Recipe, stages: Callable[[Recipe], Summary]) -> Summary:
     if recipe.source.resolve() == recipe.out.resolve():
         raise UsageError(f"--out is the source, {recipe.source}; give the dataset its own folder")
     try:
-        with _io_errors_explained():
+        with _io_errors_explained(), _few_collections():
             require_source(recipe.source)
             with nullcontext() if recipe.dry_run else writer_lock(recipe.out.resolve()):
                 return stages(recipe)
     except StillWaiting:
         return Summary(str(recipe.out), "waiting", max(version_numbers(recipe.out), default=None))
+
+
+@contextmanager
+def _few_collections() -> Iterator[None]:
+    """Rows are many objects and no cycles. Searching them would take a fifth of a large rerun."""
+    usual, *older = gc.get_threshold()
+    if not 0 < usual < _OBJECTS_BETWEEN_COLLECTIONS:
+        yield
+        return
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual, *older)
 
 
 @contextmanager

@@ -150,7 +150,7 @@ class _Writer:
             raise self._changed([plan.capture_id])
         scene = job.adapter.open(plan, files, job.choices)
         if job.finder:
-            tray = read_tray(job, plan, files)
+            tray = read_tray(job, plan, files, scene)
             naming = self._version.manifest.choices["trays"]["frames"].get(tray.frame.content)
             if not naming or len(naming["places"]) != len(tray.leaves.places):
                 raise self._changed([plan.capture_id])
