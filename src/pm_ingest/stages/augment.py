@@ -12,7 +12,7 @@ from pm_ingest.config.recipe import Recipe
 from pm_ingest.imaging.arrays import Array
 from pm_ingest.imaging.augment import augment_tile, tile_generator
 from pm_ingest.imaging.tiling import foreground_of
-from pm_ingest.stages.cache import CachedWork, recall, remember
+from pm_ingest.stages.cache import CachedWork, recall, remember_each
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.split import Assignment
 from pm_ingest.store.checksums import checksum_of_values
@@ -53,11 +53,8 @@ def augment_train(
     if augmentation is None or job.recipe.dry_run:
         return {}
     results = job.map(lambda done: _augment(job, done, augmentation), train, "Augmenting", workers)
-    by_original = {}
-    for copies, original in zip(results, train, strict=True):
-        remember(job, copies)
-        by_original[original.key] = copies
-    return by_original
+    stored = remember_each(job, results, lambda copies: copies)
+    return {original.key: copies for original, copies in zip(train, stored, strict=True)}
 
 
 def _augment(job: Job, original: CachedWork, augmentation: Augmentation) -> CachedWork:

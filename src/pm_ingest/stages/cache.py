@@ -1,14 +1,20 @@
 """Finished work, by a checksum of all that it depends on. Deleting cache/ costs only time."""
 
 import json
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pm_ingest.stages.job import Job
+from pm_ingest.stages.workers import Item
 from pm_ingest.store.records import ShardRow
 from pm_ingest.store.shards import is_intact
 from pm_ingest.store.writing import move_into_place, scratch_path, sync_file
+
+_SYNCS_AT_ONCE = 4
 
 
 @dataclass(slots=True)
@@ -38,7 +44,7 @@ class CachedWork:
     libraries: str = ""
     """The versions that computed it, from `library_versions`."""
     shard_modified_ns: int | None = None
-    """When its shard was known to be whole and synced. None until `remember` has run."""
+    """When its shard was known to be whole and synced. None until `remember_each` has run."""
     is_new: bool = True
     copies_wanted: int = 0
     """How many altered tiles to make of it in this run. See `stages.augment.with_copies`."""
@@ -76,7 +82,27 @@ def recall(job: Job, key: str) -> CachedWork | None:
     return finished
 
 
-def remember(job: Job, finished: CachedWork) -> None:
+def remember_each(
+    job: Job, items: Iterable[Item], work_of: Callable[[Item], CachedWork | None]
+) -> list[Item]:
+    """Record the work of each item as it arrives, and return all items.
+
+    Workers go on computing meanwhile, and a disk commits several waiting shards at once.
+    """
+    done, pending = [], deque[Future[None]]()
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+        for item in items:
+            done.append(item)
+            if (finished := work_of(item)) and finished.is_new:
+                pending.append(pool.submit(_remember, job, finished))
+            if len(pending) > _SYNCS_AT_ONCE:
+                pending.popleft().result()
+        for sync in pending:
+            sync.result()
+    return done
+
+
+def _remember(job: Job, finished: CachedWork) -> None:
     """Sync new shards, and only then record them: an entry vouches for its shards."""
     if job.recipe.dry_run or not finished.is_new:
         return

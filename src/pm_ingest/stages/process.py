@@ -19,7 +19,7 @@ from pm_ingest.instruments.capture import Capture, CapturePlan
 from pm_ingest.instruments.drawn_masks import NUMBERED_MASK
 from pm_ingest.instruments.source import SourceFile, SourceTree
 from pm_ingest.instruments.tray import tissue_of
-from pm_ingest.stages.cache import CachedWork, recall, remember
+from pm_ingest.stages.cache import CachedWork, recall, remember_each
 from pm_ingest.stages.cutting import describe_tray, read_tray, shows_several_leaves
 from pm_ingest.stages.job import Job
 from pm_ingest.stages.overviews import overview_of
@@ -44,15 +44,8 @@ def process_captures(
     job: Job, source: SourceTree, plans: Sequence[CapturePlan], workers: int | None = None
 ) -> list[Processed]:
     """Process any batch of captures. The caller holds the dataset's lock."""
-    results = []
-    for result in job.map(
-        lambda plan: process_capture(job, source, plan), plans, "Reading", workers
-    ):
-        # Syncing here leaves the workers free to compute while the disk catches up.
-        if result.finished:
-            remember(job, result.finished)
-        results.append(result)
-    return results
+    results = job.map(lambda plan: process_capture(job, source, plan), plans, "Reading", workers)
+    return remember_each(job, results, lambda result: result.finished)
 
 
 def process_capture(job: Job, source: SourceTree, plan: CapturePlan) -> Processed:

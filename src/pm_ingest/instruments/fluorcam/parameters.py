@@ -30,6 +30,7 @@ FORMULAS = {
     "QY_Lss": Formula(("Fm_Lss", "Ft_Lss"), np.subtract, "Fm_Lss", is_yield=True),
     "Fv": Formula(("Fm", "Fo"), np.subtract, None),
 }
+_LIGHT_STEP = re.compile(r"(.+)_L(ss)?(\d+)")
 _CHANNEL_NAMES = {"Rfd_Lss": "rfd", "Y_NO_Lss": "y_no", "NPQ_Lss": "npq", "Ft_Lss": "ft"}
 
 
@@ -48,7 +49,7 @@ def unit_of(parameter: str) -> str:
 
 def stand_ins(available: Collection[str]) -> dict[str, str]:
     """From parameter to the frame that gives it. The last light step stands for steady state."""
-    steps = [found for name in available if (found := re.fullmatch(r"(.+)_L(ss)?(\d+)", name))]
+    steps = [found for name in available if (found := _LIGHT_STEP.fullmatch(name))]
     last = max(((bool(step[2]), int(step[3])) for step in steps), default=None)
     steady = {f"{step[1]}_Lss": step[0] for step in steps if (bool(step[2]), int(step[3])) == last}
     return steady | {name: name for name in available}
