@@ -13,8 +13,6 @@ from pathlib import Path
 from inputs import WORKLOADS, made, made_leaves
 from timing import PM_INGEST, cost_of, medians
 
-GOAL_SECONDS, GOAL_SHARE = 3, 0.15
-
 
 @contextmanager
 def running(*command):
@@ -53,10 +51,8 @@ def compare(instrument, source, api, dask, rounds):
     contestants = [partial(cost_of, *command, fresh=out) for command in commands.values()]
     medians(1, *contestants)  # workers import pm-ingest, and the temporary server sets itself up
     costs = medians(rounds, *contestants)
-    goal = costs[0].seconds * (1 + GOAL_SHARE) + GOAL_SECONDS
-    print(f"{instrument}: the goal on a running server is {goal:.2f} s")
     for title, cost in zip(commands, costs, strict=True):
-        print(f"  {title:<36}{cost}", flush=True)
+        print(f"  {title:<36}{cost} ({cost.seconds / costs[0].seconds:.2f}x)", flush=True)
 
 
 def main():

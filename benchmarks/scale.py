@@ -76,6 +76,7 @@ def polar():
     packed = made(SCRATCH / "packed", write_packed_frames), "--pixel-format", "Mono12p"
     ingest("40 packed frames", "polar", *packed)
     ingest("  --augment geometric", "polar", *packed, "--augment", "geometric")
+    ingest("  --median 7", "polar", *packed, "--median", 7)
     ingest("40 packed frames, calibrated", "polar", *packed, "--calibration", calibrate(18))
 
 

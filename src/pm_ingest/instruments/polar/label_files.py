@@ -55,32 +55,34 @@ def attach_labels(
     left_out = {
         stem_of(row.path) for row in source.set_aside if suffix_of(row.path) in names.FRAME_SUFFIXES
     } - frames.by_subject.keys()
-    for path in source.files:
-        role = MASK if names.is_mask(path) else DRAWING if suffix_of(path) == ".json" else None
-        if role is None:
-            continue
+    paths = [path for path in source.files if names.is_mask(path) or suffix_of(path) == ".json"]
+
+    def owner(path: str) -> CapturePlan | FileRow:
         if names.subject_of(path) in left_out:
-            others.append(FileRow(path, status="ignored", reason="its frame is excluded"))
-            continue
+            return FileRow(path, status="ignored", reason="its frame is excluded")
         try:
-            plan = _frame_of(path, role, source, frames, encoding)
+            return _frame_of(path, source, frames, encoding)
         except BadFile as error:
-            if isinstance(error, NotAnAnnotation):
-                others.append(FileRow(path, status="ignored", reason=error.reason))
-            else:
-                others.append(FileRow(path, status="rejected", reason=error.reason))
+            status = "ignored" if isinstance(error, NotAnAnnotation) else "rejected"
+            return FileRow(path, status=status, reason=error.reason)
+
+    for path, plan in zip(paths, source.each(owner, paths), strict=True):
+        if isinstance(plan, FileRow):
+            others.append(plan)
             continue
         earlier = labelled.setdefault(plan.capture_id, path)
-        plan.files[role if earlier == path else path] = path
+        plan.files[_role_of(path) if earlier == path else path] = path
         if earlier != path:
             plan.rejection = BadFile(f"has two label files, {earlier} and {path}; keep one")
     return others
 
 
-def _frame_of(
-    path: str, role: str, source: SourceTree, frames: _Frames, encoding: str | None
-) -> CapturePlan:
-    subject = names.subject_of(path)
+def _role_of(path: str) -> str:
+    return MASK if names.is_mask(path) else DRAWING
+
+
+def _frame_of(path: str, source: SourceTree, frames: _Frames, encoding: str | None) -> CapturePlan:
+    subject, role = names.subject_of(path), _role_of(path)
     if subject in frames.by_subject:
         if role == DRAWING and source.files[path].size < _LARGEST_OTHER_JSON:
             _refuse_other_json(source.read(path).data)
