@@ -43,7 +43,7 @@ from pm_ingest.store.decisions import Decision, read_decisions
 from pm_ingest.store.records import FileRow, Notice
 from pm_ingest.store.versions import Version, latest_version
 
-SPINE_REVISION = 3
+SPINE_REVISION = 4
 """Raise this when tiling, shards or augmentation would come out otherwise."""
 
 
