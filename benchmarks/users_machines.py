@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -24,7 +25,8 @@ def share(scratch, rounds):
     out = scratch / "out"
     for instrument, write in WORKLOADS.items():
         source = made(scratch / instrument, write)
-        cost = cost_of(sys.executable, HERE / "slow_share.py", instrument, source, out, fresh=out)
+        command = sys.executable, HERE / "slow_share.py", instrument, source, out
+        (cost,) = medians(rounds, partial(cost_of, *command, fresh=out))
         transfer = size_of(source) / BYTES_A_SECOND
         print(f"{instrument}: {cost}; transfer {transfer:.1f} s ({cost.seconds / transfer:.2f}x)")
 
