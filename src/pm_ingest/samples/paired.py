@@ -6,17 +6,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pm_ingest.errors import DatasetError, UsageError, some_of
-from pm_ingest.imaging.arrays import IGNORE
 from pm_ingest.samples.days import read_together, same_day
 from pm_ingest.samples.history import Place
 from pm_ingest.samples.identity import loose_key
 from pm_ingest.samples.timeline import written_times
+from pm_ingest.store.batches import stack_tiles
+from pm_ingest.store.open_shards import OpenShards
 from pm_ingest.store.opening import open_anywhere
 from pm_ingest.store.reader import Dataset, open_dataset
-from pm_ingest.store.records import UNASSIGNED, CaptureRow
+from pm_ingest.store.records import UNASSIGNED, CaptureRow, TileRow
+from pm_ingest.store.selection import originals_by_capture
+from pm_ingest.store.versions import Version
 
 _OWN_KEYS = ("sample_id", "time", "label")
 
@@ -35,17 +36,19 @@ class PairedDataset:
     """One item for each leaf and time that every instrument saw. It works in a `DataLoader`."""
 
     def __init__(
-        self, views: Mapping[str, Dataset], pairs: list[Pair], unpaired: dict[str, list[str]]
+        self,
+        versions: Mapping[str, Version],
+        views: Mapping[str, Dataset],
+        pairs: list[Pair],
+        unpaired: dict[str, list[str]],
     ) -> None:
         self.datasets, self.unpaired, self._pairs = dict(views), unpaired, pairs
         self._labelled_by = next((name for name, view in views.items() if view.labels), None)
         self.labels = views[self._labelled_by].labels if self._labelled_by else []
-        self._tiles_of: dict[str, dict[str, list[int]]] = {
-            name: defaultdict(list) for name in views
+        self._shards = {name: OpenShards(version) for name, version in versions.items()}
+        self._tiles_of = {
+            name: originals_by_capture(version.rows(TileRow)) for name, version in versions.items()
         }
-        for name, view in views.items():
-            for index, capture_id in enumerate(view.tiles["capture_id"]):
-                self._tiles_of[name][capture_id].append(index)
         self._most_tiles = {
             name: max((pair.captures[name].tile_count for pair in pairs), default=0)
             for name in views
@@ -76,13 +79,14 @@ class PairedDataset:
 
     def _stacked(self, name: str, capture: CaptureRow) -> dict[str, Any]:
         """Blank tiles fill the stack up, so that all items have one shape and batches collate."""
-        tiles = [self.datasets[name][index] for index in self._tiles_of[name][capture.capture_id]]
-        stacks = {}
-        for key, blank in (("image", 0), ("mask", IGNORE)):
-            first = tiles[0][key]
-            stacks[key] = np.full((self._most_tiles[name], *first.shape), blank, first.dtype)
-            stacks[key][: len(tiles)] = [tile[key] for tile in tiles]
-        return {**stacks, "tile_count": len(tiles), "capture_id": capture.capture_id}
+        tiles = self._tiles_of[name][capture.capture_id]
+        images, masks = stack_tiles(self._shards[name], tiles, self._most_tiles[name] - len(tiles))
+        return {
+            "image": images,
+            "mask": masks,
+            "tile_count": len(tiles),
+            "capture_id": capture.capture_id,
+        }
 
 
 def open_paired(
@@ -136,7 +140,7 @@ def open_paired(
     for name, ids in unpaired.items():
         if ids:
             logging.getLogger("pm_ingest").warning("Unpaired in %s: %s", name, some_of(ids))
-    return PairedDataset(views, pairs, unpaired)
+    return PairedDataset(versions, views, pairs, unpaired)
 
 
 def _require_same_places(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pm_ingest.errors import UsageError
-from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.arrays import IGNORE, Array
 from pm_ingest.store.open_shards import OpenShards
 from pm_ingest.store.records import TileRow
 
@@ -20,11 +20,15 @@ _MOST_THREADS = 4
 _MOST_BYTES_AHEAD = 128 * 2**20
 
 
-def stack_tiles(shards: OpenShards, tiles: Sequence[TileRow]) -> tuple[Array, Array]:
-    """Images and masks, in new arrays."""
+def stack_tiles(
+    shards: OpenShards, tiles: Sequence[TileRow], blanks: int = 0
+) -> tuple[Array, Array]:
+    """Images and masks, in new arrays that end with `blanks` empty tiles."""
     first = shards.arrays(tiles[0].shard)
-    images, masks = (_new_array((len(tiles), *like.shape[1:]), like.dtype) for like in first)
-    for tile, image, mask in zip(tiles, images, masks, strict=True):
+    count = len(tiles) + blanks
+    images, masks = (_new_array((count, *like.shape[1:]), like.dtype) for like in first)
+    images[len(tiles) :], masks[len(tiles) :] = 0, IGNORE
+    for tile, image, mask in zip(tiles, images, masks, strict=False):
         if shards.arrays(tile.shard)[0].shape[1:] != image.shape:
             raise UsageError(
                 f"{tiles[0].capture_id} and {tile.capture_id} differ in size, so they cannot be "
