@@ -78,7 +78,7 @@ def costs(scratch, instrument, size):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scratch", type=Path, help="A folder with 30 GB free")
+    parser.add_argument("scratch", type=Path, help="A folder with 50 GB free")
     parser.add_argument("--only", nargs="+", choices=PAPER, default=PAPER)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     settings = parser.parse_args()
