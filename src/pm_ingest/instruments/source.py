@@ -106,7 +106,7 @@ class SourceTree:
         """The part of the listing that one batch of captures needs."""
         files = {path: self.files[path] for path in paths}
         known = {path: self.checksums[path] for path in files if path in self.checksums}
-        return SourceTree(self.root, files, checksums=known, is_slow=self.is_slow)
+        return SourceTree(self.root, files, checksums=known)
 
     def add_companions(self, belongs: Callable[[str], bool]) -> None:
         """Where SOURCE is one file, also list the files beside it whose names `belongs` takes."""

@@ -93,7 +93,7 @@ def remember_each(
     with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
         for item in items:
             done.append(item)
-            if (finished := work_of(item)) and finished.is_new:
+            if (finished := work_of(item)) and finished.is_new and not job.recipe.dry_run:
                 pending.append(pool.submit(_remember, job, finished))
             if len(pending) > _SYNCS_AT_ONCE:
                 pending.popleft().result()
@@ -104,8 +104,6 @@ def remember_each(
 
 def _remember(job: Job, finished: CachedWork) -> None:
     """Sync new shards, and only then record them: an entry vouches for its shards."""
-    if job.recipe.dry_run or not finished.is_new:
-        return
     for work in (finished, *finished.leaves):
         if work.shard:
             sync_file(job.root / work.shard.shard)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from pm_ingest.imaging.arrays import Array
+from pm_ingest.imaging.outlines import label_pieces
 from pm_ingest.imaging.rgb import greenness, thumbnail
 
 # Contrast is the range of grey levels among neighbours, in a thumbnail of this size.
@@ -42,9 +43,8 @@ def scene_flags(rgb: Array, leaf: Array) -> list[str]:
 
 def _has_other_leaves(small: Array, leaf: Array) -> bool:
     leaves = leaf | cv2.medianBlur((greenness(small) > _LEAF_GREEN).astype(np.uint8), 3)
-    count, _, stats, _ = cv2.connectedComponentsWithStats(leaves)
-    areas = np.sort(stats[1:, cv2.CC_STAT_AREA])
-    if count > 2 and areas[-2] > _SMALLEST_OTHER_LEAF * areas[-1]:
+    areas = np.sort(label_pieces(leaves)[1][1:])
+    if len(areas) > 1 and areas[-2] > _SMALLEST_OTHER_LEAF * areas[-1]:
         return True
     return max(_crossings(leaf), _crossings(leaf.T)) > _MOST_CROSSINGS
 
